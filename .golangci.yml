@@ -1,0 +1,94 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: context-as-argument
+        - name: early-return
+        - name: error-naming
+        - name: exported
+          arguments: [disable-stuttering-check]
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: var-naming
+    # Imports point down the list of packages in docs/architecture.md: each
+    # rule below names one package and everything beneath it.
+    depguard:
+      rules:
+        terraform-exec:
+          files: ["!**/pkg/internal/engine/**"]
+          deny: [{pkg: github.com/hashicorp/terraform-exec, desc: only package engine drives the engine}]
+        resource:
+          files: ["**/pkg/internal/**"]
+          deny: [{pkg: terraform-resource/pkg/resource, desc: imports point down}]
+        storage:
+          files: ["**/pkg/internal/{backend,engine,direct,toolchain,credentials,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/storage, desc: imports point down}]
+        backend:
+          files: ["**/pkg/internal/{engine,direct,toolchain,credentials,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/backend, desc: imports point down}]
+        engine:
+          files: ["**/pkg/internal/{direct,toolchain,credentials,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/engine, desc: imports point down}]
+        direct:
+          files: ["**/pkg/internal/{toolchain,credentials,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/direct, desc: imports point down}]
+        toolchain:
+          files: ["**/pkg/internal/{credentials,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/toolchain, desc: imports point down}]
+        credentials:
+          files: ["**/pkg/internal/{vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/credentials, desc: imports point down}]
+        vars:
+          files: ["**/pkg/internal/{module,plan,config,state,diagnose,buildlog,concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/vars, desc: imports point down}]
+        module:
+          files: ["**/pkg/internal/{plan,config,state,diagnose,buildlog,concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/module, desc: imports point down}]
+        plan:
+          files: ["**/pkg/internal/{config,state,diagnose,buildlog,concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/plan, desc: imports point down}]
+        config:
+          files: ["**/pkg/internal/{state,diagnose,buildlog,concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/config, desc: imports point down}]
+        state:
+          files: ["**/pkg/internal/{diagnose,buildlog,concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/state, desc: imports point down}]
+        diagnose:
+          files: ["**/pkg/internal/{buildlog,concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/diagnose, desc: imports point down}]
+        buildlog:
+          files: ["**/pkg/internal/{concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/buildlog, desc: imports point down}]
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt, goimports]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

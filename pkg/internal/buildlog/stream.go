@@ -1,0 +1,63 @@
+package buildlog
+
+import (
+	"bytes"
+	"strings"
+)
+
+// Lines is a writer that hands on whole lines, without their line break.
+type Lines struct {
+	Each    func(line string)
+	partial []byte
+}
+
+func (w *Lines) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		line, after, whole := bytes.Cut(rest, []byte("\n"))
+		w.partial = append(w.partial, line...)
+		if whole {
+			w.Each(string(w.partial))
+			w.partial = w.partial[:0]
+		}
+		rest = after
+	}
+	return len(p), nil
+}
+
+// Flush hands on a last line that has no line break.
+func (w *Lines) Flush() {
+	if len(w.partial) > 0 {
+		w.Each(string(w.partial))
+		w.partial = nil
+	}
+}
+
+// Stream copies another program's output to the log as it arrives. A line
+// that ends in the start of a secret waits for the next one.
+type Stream struct {
+	log     *Log
+	held    string // lines not yet written
+	written string // the squeezed end of what was written, too short to have been held
+}
+
+// Stream returns a stream for one writer. Close it to write what it holds.
+func (l *Log) Stream() *Stream { return &Stream{log: l} }
+
+// Line adds one line.
+func (s *Stream) Line(line string) {
+	s.held += line + "\n"
+	if !s.log.secrets.endsInside(s.written + squeeze(s.held)) {
+		s.Close()
+	}
+}
+
+// Close writes the lines that were waiting.
+func (s *Stream) Close() {
+	for line := range strings.Lines(s.log.secrets.redactAfter(s.written, s.held)) {
+		line = strings.TrimSuffix(line, "\n")
+		s.log.write(engineStyle(line), line)
+	}
+	s.written += squeeze(s.held)
+	s.written = s.written[max(0, len(s.written)-holdFrom):]
+	s.held = ""
+}
