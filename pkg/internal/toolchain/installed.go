@@ -1,0 +1,151 @@
+package toolchain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/hashicorp/go-version"
+
+	"terraform-resource/internal/download"
+	"terraform-resource/pkg/internal/diagnose"
+)
+
+const firstOnPath = "first on PATH"
+
+// onPath returns the default engine of a kind, with a version only if its path tells.
+func (t *Toolchain) onPath(kind Kind) (Engine, bool) {
+	// Images that moved to OpenTofu often keep `terraform` as a link to it.
+	for _, name := range slices.Compact([]string{kind.Binary(), Terraform.Binary()}) {
+		for _, dir := range filepath.SplitList(t.Env["PATH"]) {
+			path := filepath.Join(dir, name)
+			// A relative entry would run a program out of the user's inputs.
+			if !filepath.IsAbs(dir) || !download.Executable(path) {
+				continue
+			}
+			target, err := filepath.EvalSymlinks(path)
+			isTofu := name == OpenTofu.Binary() || filepath.Base(target) == OpenTofu.Binary()
+			if err == nil && isTofu == (kind == OpenTofu) {
+				return Engine{Kind: kind, Version: versionAt(kind, target), Path: path, Reason: firstOnPath}, true
+			}
+		}
+	}
+	return Engine{}, false
+}
+
+// versionAt reads a path that ends in <kind>/<version>/<program>, and is nil for any other.
+func versionAt(kind Kind, path string) *version.Version {
+	dir := filepath.Dir(path)
+	v, err := version.NewVersion(filepath.Base(dir))
+	if err != nil || v.String() != filepath.Base(dir) || filepath.Base(filepath.Dir(dir)) != string(kind) {
+		return nil
+	}
+	return v
+}
+
+// identify fills in a version that the path did not tell.
+func (t *Toolchain) identify(ctx context.Context, e Engine) (Engine, error) {
+	if e.Version != nil {
+		return e, nil
+	}
+	v, err := t.Probe(ctx, e.Path)
+	if ctx.Err() != nil {
+		return Engine{}, ctx.Err()
+	}
+	if err != nil {
+		return Engine{}, &diagnose.Problem{
+			Summary: e.Path + " does not report its version",
+			Details: []string{err.Error()},
+			Advice:  "Repair the image, or set `engine_version` to use another engine.",
+			Err:     err,
+		}
+	}
+	e.Version = v
+	return e, nil
+}
+
+// installed returns the engines of a kind in the engines directories, newest first.
+func (t *Toolchain) installed(kind Kind) []Engine {
+	var engines []Engine
+	for _, dir := range t.directories() {
+		if !dir.trusted() {
+			continue
+		}
+		entries, _ := os.ReadDir(filepath.Join(dir.path, string(kind))) // most do not exist
+		for _, entry := range entries {
+			path := filepath.Join(dir.path, string(kind), entry.Name(), kind.Binary())
+			if v := versionAt(kind, path); v != nil && download.Executable(path) {
+				engines = append(engines, Engine{Kind: kind, Version: v, Path: path})
+			}
+		}
+	}
+	slices.SortStableFunc(engines, func(a, b Engine) int { return b.Version.Compare(a.Version) })
+	return slices.CompactFunc(engines, func(a, b Engine) bool { return a.Version.Equal(b.Version) })
+}
+
+func (t *Toolchain) has(kind Kind) bool {
+	_, found := t.onPath(kind)
+	return found || len(t.installed(kind)) > 0
+}
+
+// directory is a place for engines.
+type directory struct {
+	path string
+	// exposed is set where another user could have made it first.
+	exposed bool
+}
+
+// directories returns the engines directory, then its stand-ins for a user who
+// cannot write there.
+func (t *Toolchain) directories() []directory {
+	engines := cmp.Or(t.Env[EnginesDirVar], "/opt/engines")
+	// Engines run in other working directories than ours.
+	if absolute, err := filepath.Abs(engines); err == nil {
+		engines = absolute
+	}
+	dirs := []directory{{path: engines}}
+	if cache := cmp.Or(t.Env["XDG_CACHE_HOME"], filepath.Join(t.Env["HOME"], ".cache")); filepath.IsAbs(cache) {
+		dirs = append(dirs, directory{path: filepath.Join(cache, "terraform-resource", "engines")})
+	}
+	if temp := cmp.Or(t.Env["TMPDIR"], "/tmp"); filepath.IsAbs(temp) {
+		dirs = append(dirs, directory{path: filepath.Join(temp, fmt.Sprintf("terraform-resource-engines-%d", os.Geteuid())), exposed: true})
+	}
+	return dirs
+}
+
+func (d directory) trusted() bool {
+	if !d.exposed {
+		return true
+	}
+	info, err := os.Lstat(d.path)
+	if err != nil {
+		return false
+	}
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && info.IsDir() && info.Mode().Perm() == 0o700 && int(stat.Uid) == os.Geteuid()
+}
+
+// prepare makes the directory for a kind, and proves that it can be written.
+func (d directory) prepare(kind Kind) error {
+	if d.exposed {
+		if err := os.MkdirAll(d.path, 0o700); err != nil {
+			return err
+		}
+		if !d.trusted() {
+			return fmt.Errorf("%s is not private to this user", d.path)
+		}
+	}
+	path := filepath.Join(d.path, string(kind))
+	if err := os.MkdirAll(path, 0o755); err != nil {
+		return err
+	}
+	trial, err := os.MkdirTemp(path, ".trial")
+	if err != nil {
+		return err
+	}
+	return os.Remove(trial)
+}
