@@ -1,0 +1,222 @@
+package vars
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+
+	"terraform-resource/pkg/internal/diagnose"
+)
+
+// hiddenKey stands for a key that is part of a secret value.
+const hiddenKey = "[<sensitive>]"
+
+// checker walks one value beside its type. go-cty's conversion stops at the
+// first fault and knows no lines, so it is asked only about single scalars and
+// about what `any` makes of a collection. The walk also settles plain scalars.
+type checker struct {
+	report   *report
+	from     *source
+	variable *variable
+	secret   bool
+	// mismatch is how much a wrong type weighs: less when the value may not be the last.
+	mismatch severity
+	faults   int
+	// collections are those that have no fault so far and whose type has `any` in it, innermost first.
+	collections []collection
+}
+
+func checkVariable(a assignment, module declarations, unsure bool, findings *report) {
+	v := module.variables[a.key]
+	if v == nil {
+		checkUndeclared(a, module, findings)
+		// The engine ignores the value, but it still has to become JSON.
+		v, findings = &variable{typ: cty.DynamicPseudoType}, &report{}
+	}
+	c := &checker{report: findings, from: a.from, variable: v, secret: module.isSecret(a.key), mismatch: fault}
+	if unsure || v.unsure {
+		c.mismatch = doubt
+	}
+	c.entry(a.key, a.entry, v.typ)
+	if a.value.kind == kindNull && v.notNull && len(v.fallbacks) == 0 {
+		c.wrong(a.line, a.key, "is null, expected %s; the variable has `nullable = false` and no default", typeName(v.typ))
+	}
+	c.commonTypes(a)
+}
+
+func (c *checker) say(s severity, line int, path, format string, args ...any) {
+	c.report.add(s, fmt.Sprintf("%s: `%s` %s", place(c.from.name, line), path, fmt.Sprintf(format, args...)))
+}
+
+func (c *checker) wrong(line int, path, format string, args ...any) {
+	c.faults++
+	c.say(c.mismatch, line, path, format, args...)
+}
+
+func (c *checker) entry(path string, e entry, typ cty.Type) {
+	if len(e.earlier) > 0 {
+		c.say(lapse, e.line, path, "%s; the last one counts", repetition(e))
+	}
+	if e.note != "" {
+		c.say(notice, e.line, path, "%s", e.note)
+	}
+	c.value(path, e.line, e.value, typ)
+}
+
+// repetition says how often and where a key is set.
+func repetition(e entry) string {
+	text := "is set twice"
+	if len(e.earlier) > 1 {
+		text = fmt.Sprintf("is set %d times", len(e.earlier)+1)
+	}
+	if e.line == 0 {
+		return text
+	}
+	var lines []string
+	for _, earlier := range e.earlier[:min(len(e.earlier), maxListed)] {
+		lines = append(lines, strconv.Itoa(earlier.line))
+	}
+	return fmt.Sprintf("%s, lines %s and %d", text, strings.Join(lines, ", "), e.line)
+}
+
+// value checks n, whose key or item stands on the given line.
+func (c *checker) value(path string, line int, n *node, typ cty.Type) {
+	if n.note != "" {
+		c.say(notice, n.line, path, "%s", n.note)
+	}
+	if n.kind == kindPlain {
+		c.settle(path, n, typ)
+	}
+	before, anything := c.faults, typ == cty.DynamicPseudoType
+	switch {
+	case n.kind == kindNull || n.kind == kindComputed:
+		return
+	case n.kind == kindMap && typ.IsObjectType():
+		c.object(path, line, n, typ)
+	case n.kind == kindMap && (anything || typ.IsMapType()):
+		for _, e := range n.entries {
+			c.entry(c.keyPath(path, e.key), e, elementType(typ, 0))
+		}
+	case n.kind == kindList && (anything || typ.IsListType() || typ.IsSetType() || typ.IsTupleType()):
+		if typ.IsTupleType() && typ.Length() != len(n.items) {
+			c.wrong(line, path, "has %s, expected %s", counted(len(n.items), "item"), typeName(typ))
+		}
+		for i, item := range n.items {
+			c.value(fmt.Sprintf("%s[%d]", path, i), item.line, item, elementType(typ, i))
+		}
+	case !anything && !scalarFits(n, typ):
+		c.wrong(line, path, "is %s, expected %s", n.describe(), typeName(typ))
+	}
+	if c.faults == before && typ.IsCollectionType() && typ.HasDynamicTypes() {
+		c.collections = append(c.collections, collection{path, line, n, typ})
+	}
+}
+
+// settle decides what an unquoted YAML scalar is.
+func (c *checker) settle(path string, n *node, typ cty.Type) {
+	if typ == cty.String {
+		n.kind = kindString
+		if c.from.kind == fromData && predecessorText(n.text) != n.text {
+			c.say(notice, n.line, path, "is declared a string, so it keeps the text as typed; ljfranklin/terraform-resource read it as %s and respelt it",
+				(&node{kind: readPlain(n.text).kind}).describe())
+		}
+		return
+	}
+	r := readPlain(n.text)
+	n.kind, n.text = r.kind, r.text
+	switch {
+	case typ != cty.Number && typ != cty.DynamicPseudoType:
+	case r.octal:
+		c.say(fault, n.line, path, "has a leading zero, so it could be octal, decimal or text; remove the zero, start with 0o for octal, or put it in quotes")
+	case r.padded:
+		c.say(notice, n.line, path, "has a leading zero, which is lost because it is read as a decimal number")
+	}
+}
+
+func (c *checker) object(path string, line int, n *node, typ cty.Type) {
+	attributes := slices.Sorted(maps.Keys(typ.AttributeTypes()))
+	absent := slices.DeleteFunc(slices.Clone(attributes), n.has)
+	for _, name := range absent {
+		if !typ.AttributeOptional(name) {
+			c.wrong(line, path+"."+name, "is missing, expected %s", typeName(typ.AttributeType(name)))
+		}
+	}
+	for _, e := range n.entries {
+		if typ.HasAttribute(e.key) {
+			c.entry(path+"."+e.key, e, typ.AttributeType(e.key))
+			continue
+		}
+		if meant := diagnose.Suggest(e.key, absent); meant != "" {
+			c.say(lapse, e.line, join(path, e.key), "is unknown, did you mean `%s`? The engine drops it", meant)
+		} else {
+			c.say(lapse, e.line, c.keyPath(path, e.key), "is unknown and the engine drops it; the attributes are: %s", strings.Join(attributes, ", "))
+		}
+		dropped := &checker{report: &report{}, from: c.from}
+		dropped.value(path, e.line, e.value, cty.DynamicPseudoType)
+	}
+}
+
+// keyPath extends a path by a key that the module does not declare.
+func (c *checker) keyPath(path, key string) string {
+	if c.secret {
+		return path + hiddenKey
+	}
+	return join(path, key)
+}
+
+func join(path, key string) string {
+	if hclsyntax.ValidIdentifier(key) {
+		return path + "." + key
+	}
+	return fmt.Sprintf("%s[%.80q]", path, key)
+}
+
+func elementType(typ cty.Type, index int) cty.Type {
+	switch {
+	case typ.IsCollectionType():
+		return typ.ElementType()
+	case typ.IsTupleType() && index < typ.Length():
+		return typ.TupleElementType(index)
+	}
+	return cty.DynamicPseudoType
+}
+
+func scalarFits(n *node, typ cty.Type) bool {
+	switch {
+	case n.kind == kindList || n.kind == kindMap:
+		return false
+	case n.kind == kindNumber: // spelling out 1e999999999 as a string would not end
+		return typ == cty.Number || typ == cty.String
+	}
+	_, err := convert.Convert(scalarValue(n), typ)
+	return err == nil
+}
+
+// typeName is a type as it is declared, but without an object's attributes.
+func typeName(typ cty.Type) string {
+	switch {
+	case typ == cty.DynamicPseudoType:
+		return "any"
+	case typ.IsObjectType():
+		return "object"
+	case typ.IsListType():
+		return "list(" + typeName(typ.ElementType()) + ")"
+	case typ.IsSetType():
+		return "set(" + typeName(typ.ElementType()) + ")"
+	case typ.IsMapType():
+		return "map(" + typeName(typ.ElementType()) + ")"
+	case typ.IsTupleType():
+		var names []string
+		for _, element := range typ.TupleElementTypes() {
+			names = append(names, typeName(element))
+		}
+		return "tuple([" + strings.Join(names, ", ") + "])"
+	}
+	return typ.FriendlyName()
+}

@@ -1,0 +1,46 @@
+package vars
+
+// Limits on what is read, far above real use. docs/variables.md states them.
+const (
+	// MaxFileSize is the largest var, import or name file, in bytes.
+	MaxFileSize = 8 << 20
+	// MaxDepth is how deeply lists and maps may nest.
+	MaxDepth = 100
+	// MaxValues is how many values one file may hold, with YAML aliases expanded.
+	MaxValues = 500_000
+	// MaxExpandedSize is how much text one file may hold, with YAML aliases expanded.
+	MaxExpandedSize = 32 << 20
+	// MaxOperators is how many operators an HCL var file may hold. The parser
+	// recurses on each, and running out of stack cannot be recovered from.
+	MaxOperators = 50_000
+)
+
+const (
+	// maxListed keeps one wrong type in a long list from flooding the log.
+	maxListed = 200
+	// maxUnified is the most values given to go-cty at once. Finding their
+	// common type takes it quadratic time.
+	maxUnified = 2000
+)
+
+func errTooDeep(line int) error {
+	return errorAt(line, "values are nested more than %d levels deep", MaxDepth)
+}
+
+// budget counts what one document has produced so far.
+type budget struct{ values, bytes int }
+
+// spend accounts for one value, which lies inside depth lists and maps.
+func (b *budget) spend(line, depth, bytes int) error {
+	b.values++
+	b.bytes += bytes
+	switch {
+	case depth > MaxDepth:
+		return errTooDeep(line)
+	case b.values > MaxValues:
+		return errorAt(line, "there are more than %d values, counting each use of an alias", MaxValues)
+	case b.bytes > MaxExpandedSize:
+		return errorAt(line, "aliases expand to more than %d MiB", MaxExpandedSize>>20)
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package vars
+
+import (
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+)
+
+type kind int
+
+const (
+	kindNull kind = iota
+	kindBool
+	kindNumber
+	kindString
+	kindPlain    // an unquoted YAML scalar, whose meaning depends on the declared type
+	kindComputed // an HCL expression, which is the engine's to evaluate
+	kindList
+	kindMap
+)
+
+// node is a value from any format, with what a cty.Value forgets: its line, the
+// text that was typed, and repeated keys.
+type node struct {
+	kind kind
+	line int
+	// text is a scalar's content or an expression's source. For a number it is valid JSON.
+	text string
+	// note is a notice to give if the value is used.
+	note    string
+	items   []*node // of a list; of an expression, the strings inside it
+	entries []entry // of a map, each key once
+}
+
+// entry is a key and its last value.
+type entry struct {
+	key   string
+	line  int
+	value *node
+	// earlier holds the entries with the same key that this one replaced.
+	earlier []entry
+	// note is a notice about the key.
+	note string
+	// source is the whole `name = value` of a variable in an HCL file.
+	source string
+}
+
+// distinct folds entries with the same key into the last, as the engine does.
+func distinct(entries []entry) []entry {
+	var folded []entry
+	index := make(map[string]int, len(entries))
+	for _, e := range entries {
+		e.key = cty.NormalizeString(e.key)
+		at, seen := index[e.key]
+		if !seen {
+			index[e.key] = len(folded)
+			folded = append(folded, e)
+			continue
+		}
+		previous := folded[at]
+		e.earlier, previous.earlier = previous.earlier, nil
+		e.earlier = append(e.earlier, previous)
+		folded[at] = e
+	}
+	return folded
+}
+
+func (n *node) has(key string) bool {
+	return slices.ContainsFunc(n.entries, func(e entry) bool { return e.key == key })
+}
+
+// describe names a value's kind for a message.
+func (n *node) describe() string {
+	switch n.kind {
+	case kindNull:
+		return "null"
+	case kindBool:
+		return "a bool"
+	case kindNumber:
+		return "a number"
+	case kindList:
+		return "a list"
+	case kindMap:
+		return "a map"
+	default:
+		return "a string"
+	}
+}

@@ -1,0 +1,110 @@
+package vars
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"terraform-resource/pkg/internal/diagnose"
+)
+
+// severity says what becomes of a finding.
+type severity int
+
+const (
+	notice severity = iota // always a warning
+	doubt                  // a warning, or one of the details if the put fails anyway
+	lapse                  // as a doubt, but fails the put under strict_vars
+	fault                  // fails the put
+)
+
+type finding struct {
+	severity severity
+	text     string
+}
+
+// report collects findings in the order in which they are shown.
+type report struct {
+	strict   bool
+	findings []finding
+	causes   []error
+}
+
+func (r *report) add(s severity, text string) { r.findings = append(r.findings, finding{s, text}) }
+
+func (r *report) unreadable(err error) {
+	r.add(fault, err.Error())
+	r.causes = append(r.causes, err)
+}
+
+func (r *report) has(s severity) bool {
+	return slices.ContainsFunc(r.findings, func(f finding) bool { return f.severity == s })
+}
+
+// conclude splits the findings into warnings and, if the put must stop, a problem.
+func (r *report) conclude() (warnings []string, err error) {
+	failed := r.has(fault) || r.strict && r.has(lapse)
+	var details []string
+	for _, f := range r.findings {
+		if failed && f.severity != notice {
+			details = append(details, f.text)
+		} else {
+			warnings = append(warnings, f.text)
+		}
+	}
+	if !failed {
+		return abridged(warnings), nil
+	}
+	advice := "Correct each where it is set. Variables come from `vars`, `var_files`, `vars_from_files`,\n`TF_VAR_*` in `env`, and the files that the engine loads from `terraform_source`."
+	if !r.has(fault) {
+		advice = "Correct each where it is set, or remove `strict_vars` to make these warnings."
+	}
+	return abridged(warnings), &diagnose.Problem{
+		Summary: "the variables have " + counted(len(details), "problem"),
+		Details: abridged(details),
+		Advice:  advice,
+		Err:     errors.Join(r.causes...),
+	}
+}
+
+func abridged(lines []string) []string {
+	if len(lines) <= maxListed {
+		return lines
+	}
+	return append(lines[:maxListed], fmt.Sprintf("and %d more", len(lines)-maxListed))
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// place names a file and line, or a pipeline key, which has no line.
+func place(name string, line int) string {
+	if line == 0 {
+		return name
+	}
+	return fmt.Sprintf("%s:%d", name, line)
+}
+
+// lineError is a fault in a text, whose name the finder does not know.
+type lineError struct {
+	line int
+	text string
+}
+
+func (e *lineError) Error() string { return e.text }
+
+func errorAt(line int, format string, args ...any) error {
+	return &lineError{line, fmt.Sprintf(format, args...)}
+}
+
+// inFile says where err was found: in the file at path, named by a pipeline key.
+func inFile(key, path string, err error) error {
+	if at := (*lineError)(nil); errors.As(err, &at) {
+		path = place(path, at.line)
+	}
+	return fmt.Errorf("%s: %w (`%s`)", path, err, key)
+}

@@ -1,0 +1,126 @@
+package vars
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf16"
+)
+
+// writeFiles writes one file for each source that has the last word on some
+// variable, named after it so that the engine's messages can be traced.
+func writeFiles(dir string, sources []*source, final map[string]assignment) ([]string, error) {
+	var paths []string
+	for _, from := range sources {
+		entries := slices.DeleteFunc(slices.Clone(from.entries), func(e entry) bool { return final[e.key].from != from })
+		var content []byte
+		var err error
+		extension := ".tfvars"
+		switch {
+		case from.kind == fromHCL && from.isUnparsed() && !from.withheld:
+			content = []byte(from.unparsed)
+		case from.kind == fromHCL && len(entries) > 0:
+			content = renderHCL(entries)
+		case from.kind == fromData && len(entries) > 0:
+			extension = ".tfvars.json"
+			content, err = renderJSON(entries)
+		default:
+			continue
+		}
+		var path string
+		if err == nil {
+			path, err = writeFile(dir, fileStem(from.name)+"-*"+extension, content)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("writing the variables from %s: %w", from.name, err)
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+
+func fileStem(name string) string {
+	return fmt.Sprintf("%.60s", unsafeInName.ReplaceAllString(filepath.Base(name), "-"))
+}
+
+// writeFile creates a new file of mode 0600.
+func writeFile(dir, pattern string, content []byte) (string, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp(dir, pattern)
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(content)
+	return file.Name(), errors.Join(err, file.Close())
+}
+
+// renderHCL keeps each variable as it was typed, and on its own line number.
+func renderHCL(entries []entry) []byte {
+	var out bytes.Buffer
+	line := 1
+	for _, e := range entries {
+		out.WriteString(strings.Repeat("\n", max(0, e.line-line)))
+		out.WriteString(e.source)
+		line = e.line + strings.Count(e.source, "\n")
+	}
+	// A heredoc at the very end needs a line end.
+	out.WriteByte('\n')
+	return out.Bytes()
+}
+
+// joinsNext covers the characters that form one grapheme with whatever follows
+// them. The engines' JSON scanner would take a closing quote for part of it.
+var joinsNext = regexp.MustCompile(`[\x{600}-\x{605}\x{6DD}\x{70F}\x{890}\x{891}\x{8E2}\x{D4E}\x{11000}-\x{11FFF}]`)
+
+// renderJSON writes a value to a line, because the engine quotes whole lines in
+// its errors. Strings in a JSON var file are never templates.
+func renderJSON(entries []entry) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(jsonValue(&node{kind: kindMap, entries: entries})); err != nil {
+		return nil, errNotJSON // the encoder's message quotes the value
+	}
+	return joinsNext.ReplaceAllFunc(out.Bytes(), func(character []byte) (escaped []byte) {
+		for _, unit := range utf16.Encode(bytes.Runes(character)) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+		return escaped
+	}), nil
+}
+
+func jsonValue(n *node) any {
+	switch n.kind {
+	case kindNull:
+		return nil
+	case kindBool:
+		return n.text == "true"
+	case kindNumber:
+		return json.Number(n.text)
+	case kindList:
+		items := make([]any, len(n.items))
+		for i, item := range n.items {
+			items[i] = jsonValue(item)
+		}
+		return items
+	case kindMap:
+		members := make(map[string]any, len(n.entries))
+		for _, e := range n.entries {
+			members[e.key] = jsonValue(e.value)
+		}
+		return members
+	default:
+		return n.text
+	}
+}

@@ -1,0 +1,200 @@
+package vars
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// parseMap reads a YAML or JSON file that holds one map, or nothing.
+func parseMap(text string) ([]entry, error) {
+	if err := checkText(text); err != nil {
+		return nil, err
+	}
+	parse := parseYAML
+	if json.Valid([]byte(text)) {
+		parse = parseJSONFile
+	}
+	root, err := parse(text)
+	switch {
+	case err != nil:
+		return nil, err
+	case root.kind != kindMap && root.kind != kindNull:
+		return nil, errorAt(root.line, "expected a map, such as `name: value`, but found %s", root.describe())
+	}
+	return root.entries, nil
+}
+
+func parseYAML(text string) (*node, error) {
+	root := &node{kind: kindNull}
+	reader := &yamlReader{}
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return root, nil
+		} else if err != nil {
+			return nil, yamlError(text, err)
+		}
+		for _, content := range document.Content {
+			n, err := reader.value(content, 0)
+			switch {
+			case err != nil:
+				return nil, err
+			case n.kind == kindNull:
+			case root.kind != kindNull:
+				return nil, errorAt(document.Line, "a second YAML document starts here; join the two, or put each in a file of its own")
+			default:
+				root = n
+			}
+		}
+	}
+}
+
+var (
+	yamlMessage   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+)
+
+// yamlError rewords the parser's message. Only that of an unknown anchor quotes
+// the input, and what it quotes may be a password that starts with a star.
+func yamlError(text string, err error) error {
+	if anchor := unknownAnchor.FindStringSubmatch(err.Error()); anchor != nil {
+		before, _, _ := strings.Cut(text, "*"+anchor[1])
+		return errorAt(1+strings.Count(before, "\n"), "an alias has no anchor; put quotes round a value that starts with `*`")
+	}
+	parts := yamlMessage.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1]) // 0 when the parser gives none
+	return errorAt(line, "this is not valid YAML or JSON: %s", parts[2])
+}
+
+// yamlReader turns YAML into nodes, expanding aliases within a budget.
+type yamlReader struct{ budget }
+
+func (r *yamlReader) value(y *yaml.Node, depth int) (*node, error) {
+	if y.Kind == yaml.AliasNode {
+		y = y.Alias
+	}
+	if err := r.spend(y.Line, depth, len(y.Value)); err != nil {
+		return nil, err
+	}
+	switch y.Kind {
+	case yaml.MappingNode:
+		return r.mapping(y, depth+1)
+	case yaml.SequenceNode:
+		list := &node{kind: kindList, line: y.Line}
+		for _, content := range y.Content {
+			item, err := r.value(content, depth+1)
+			if err != nil {
+				return nil, err
+			}
+			list.items = append(list.items, item)
+		}
+		return list, nil
+	default:
+		return yamlScalar(y)
+	}
+}
+
+func yamlScalar(y *yaml.Node) (*node, error) {
+	n := &node{kind: kindString, line: y.Line, text: y.Value}
+	switch tag := y.ShortTag(); {
+	case tag == "!!null":
+		n.kind = kindNull
+	case y.Style == 0, tag == "!!int", tag == "!!float", tag == "!!bool":
+		n.kind = kindPlain
+	case tag == "!!binary":
+		if y.Decode(&n.text) != nil || checkText(n.text) != nil {
+			return nil, errorAt(y.Line, "a !!binary value must be base64 of UTF-8 text")
+		}
+	case !strings.HasPrefix(tag, "!!"):
+		n.note = "starts with a YAML tag, which is ignored; put quotes round a value that starts with `!`"
+	}
+	return n, nil
+}
+
+func (r *yamlReader) mapping(y *yaml.Node, depth int) (*node, error) {
+	var own, merged []entry
+	for i := 0; i+1 < len(y.Content); i += 2 {
+		key := y.Content[i]
+		line := key.Line
+		if key.Kind == yaml.AliasNode {
+			key = key.Alias
+		}
+		if key.Kind != yaml.ScalarNode {
+			return nil, errorAt(line, "a key must be text, not a list or a map; put quotes round a value that starts with `{{`")
+		}
+		r.bytes += len(key.Value)
+		value, err := r.value(y.Content[i+1], depth)
+		if err != nil {
+			return nil, err
+		}
+		if key.ShortTag() == "!!merge" {
+			entries, err := toMerge(value, line)
+			if err != nil {
+				return nil, err
+			}
+			noteShadowed(own, entries)
+			merged = append(merged, entries...)
+			continue
+		}
+		e := entry{key: key.Value, line: line, value: value}
+		if key.Style == 0 && predecessorText(key.Value) != key.Value {
+			e.note = "keeps its key as typed; ljfranklin/terraform-resource read the key as a number or a bool and respelt it"
+		}
+		own = append(own, e)
+	}
+	return &node{kind: kindMap, line: y.Line, entries: withMerged(distinct(own), merged)}, nil
+}
+
+// toMerge returns the entries that a `<<` key brings in, strongest first.
+func toMerge(value *node, line int) ([]entry, error) {
+	from := []*node{value}
+	if value.kind == kindList {
+		from = value.items
+	}
+	var entries []entry
+	for _, m := range from {
+		if m.kind != kindMap {
+			return nil, errorAt(line, "`<<` needs a map or a list of maps")
+		}
+		entries = append(entries, m.entries...)
+	}
+	return entries, nil
+}
+
+// noteShadowed marks the keys that stand above a `<<` which also sets them.
+func noteShadowed(own, merged []entry) {
+	if len(merged) == 0 {
+		return
+	}
+	keys := keySet(merged)
+	for i, e := range own {
+		if keys[e.key] {
+			own[i].note = "wins over the `<<` below it, as YAML specifies; ljfranklin/terraform-resource let the merged value win"
+		}
+	}
+}
+
+func withMerged(own, merged []entry) []entry {
+	keys := keySet(own)
+	for _, e := range merged {
+		if !keys[e.key] {
+			keys[e.key] = true
+			own = append(own, e)
+		}
+	}
+	return own
+}
+
+func keySet(entries []entry) map[string]bool {
+	keys := make(map[string]bool, len(entries))
+	for _, e := range entries {
+		keys[e.key] = true
+	}
+	return keys
+}
