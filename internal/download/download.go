@@ -1,6 +1,5 @@
 // Package download fetches signed releases from HashiCorp, OpenTofu or a mirror
-// of theirs, and installs directories atomically. The resource and the project's
-// own tool installer share it.
+// of theirs. The resource and the project's own tool installer share it.
 package download
 
 import (
@@ -20,6 +19,7 @@ const OpenTofu = "opentofu"
 // The kinds of failure that call for different advice.
 var (
 	ErrMissing    = errors.New("not found")
+	ErrNoBuild    = errors.New("the release has no build for this platform")
 	ErrDenied     = errors.New("access denied")
 	ErrUnverified = errors.New("verification failed")
 )

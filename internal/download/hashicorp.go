@@ -145,5 +145,5 @@ func (h hashiCorpSite) vet(text []byte) error {
 		}
 		return nil
 	}
-	return fmt.Errorf("a build for %s/%s was %w", runtime.GOOS, runtime.GOARCH, ErrMissing)
+	return fmt.Errorf("%w, %s/%s", ErrNoBuild, runtime.GOOS, runtime.GOARCH)
 }

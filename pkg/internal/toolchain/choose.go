@@ -38,6 +38,9 @@ func (t *Toolchain) Choose(ctx context.Context, r Request) (Engine, error) {
 	if err != nil {
 		return Engine{}, err
 	}
+	if kind == OpenTofu && pin.ignoresTerraformFiles() {
+		wanted = slices.DeleteFunc(wanted, func(d demand) bool { return !d.inTofuFile })
+	}
 	return t.resolve(ctx, kind, append(demands{pin}, wanted...))
 }
 
@@ -78,11 +81,18 @@ func (t *Toolchain) kind(r Request, file *versionFile) (Kind, error) {
 		}
 	case kind != "":
 		return kind, nil
-	case !tofuOnly && t.has(Terraform):
-		return Terraform, nil
-	default:
+	case tofuOnly:
 		return OpenTofu, nil
+	default:
+		return t.defaultKind(), nil
 	}
+}
+
+func (t *Toolchain) defaultKind() Kind {
+	if t.has(Terraform) {
+		return Terraform
+	}
+	return OpenTofu
 }
 
 // resolve returns the default engine, an installed one or a downloaded one,

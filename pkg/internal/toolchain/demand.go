@@ -20,7 +20,8 @@ type demand struct {
 	pattern *regexp.Regexp
 	// required marks a required_version, which engines match without their
 	// pre-release suffix. Any other demand is a pin.
-	required bool
+	required   bool
+	inTofuFile bool
 }
 
 type demands []demand
@@ -41,7 +42,12 @@ func required(constraints []Constraint) demands {
 	for _, c := range constraints {
 		parsed, err := version.NewConstraint(c.Text)
 		if err == nil && !slices.ContainsFunc(parsed, (*version.Constraint).Prerelease) {
-			all = append(all, demand{label: fmt.Sprintf("required_version %q in %s", c.Text, c.File), constraints: parsed, required: true})
+			all = append(all, demand{
+				label:       fmt.Sprintf("required_version %q in %s", c.Text, c.File),
+				constraints: parsed,
+				required:    true,
+				inTofuFile:  strings.HasSuffix(strings.TrimSuffix(c.File, ".json"), ".tofu"),
+			})
 		}
 	}
 	return all
@@ -55,6 +61,13 @@ func (d demand) allows(v *version.Version) bool {
 		v = v.Core()
 	}
 	return d.constraints.Check(v)
+}
+
+// ignoresTerraformFiles reports whether a pin of OpenTofu leaves only releases
+// that take a required_version in a .tf file to be about Terraform.
+func (d demand) ignoresTerraformFiles() bool {
+	v := demands{d}.lowest(OpenTofu.oldest())
+	return v != nil && v.Core().GreaterThanOrEqual(version.Must(version.NewVersion("1.12.0")))
 }
 
 // mentions returns the versions that the demand spells out.

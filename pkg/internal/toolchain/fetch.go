@@ -29,7 +29,7 @@ func (t *Toolchain) fetch(ctx context.Context, kind Kind, v *version.Version, re
 	}
 	dir := filepath.Join(root, string(kind), v.String())
 	e := Engine{Kind: kind, Version: v, Path: filepath.Join(dir, kind.Binary()), Reason: reason}
-	err = download.Install(ctx, dir, kind.Binary(), func(staging string) error {
+	err = install(ctx, dir, kind.Binary(), func(staging string) error {
 		start := time.Now()
 		t.Log.Printf("Downloading %s from %s", e, t.origin(kind))
 		if err := source.Fetch(ctx, string(kind), v, staging, kind.Binary()); err != nil {
@@ -115,7 +115,7 @@ func (t *Toolchain) explain(ctx context.Context, kind Kind, summary string, err 
 	case errors.Is(err, download.ErrUnverified):
 		advice = "Nothing was installed or run. The files are damaged, were tampered with, or are signed by another key.\n" +
 			"If `engine_mirror` signs with a key of its own, name that key's file in " + KeyFileVar + "."
-	case errors.Is(err, download.ErrMissing):
+	case errors.Is(err, download.ErrMissing), errors.Is(err, download.ErrNoBuild):
 		advice = fmt.Sprintf("Set `engine_version` to a release that %s has, or change `engine_mirror`.\nIf you meant %s, set `engine: %s`.",
 			t.origin(kind), kind.other().Title(), kind.other())
 	case errors.Is(err, download.ErrDenied):

@@ -11,7 +11,6 @@ import (
 
 	"github.com/hashicorp/go-version"
 
-	"terraform-resource/internal/download"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
@@ -24,7 +23,7 @@ func (t *Toolchain) onPath(kind Kind) (Engine, bool) {
 		for _, dir := range filepath.SplitList(t.Env["PATH"]) {
 			path := filepath.Join(dir, name)
 			// A relative entry would run a program out of the user's inputs.
-			if !filepath.IsAbs(dir) || !download.Executable(path) {
+			if !filepath.IsAbs(dir) || !executable(path) {
 				continue
 			}
 			target, err := filepath.EvalSymlinks(path)
@@ -78,7 +77,7 @@ func (t *Toolchain) installed(kind Kind) []Engine {
 		entries, _ := os.ReadDir(filepath.Join(dir.path, string(kind))) // most do not exist
 		for _, entry := range entries {
 			path := filepath.Join(dir.path, string(kind), entry.Name(), kind.Binary())
-			if v := versionAt(kind, path); v != nil && download.Executable(path) {
+			if v := versionAt(kind, path); v != nil && executable(path) {
 				engines = append(engines, Engine{Kind: kind, Version: v, Path: path})
 			}
 		}

@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -16,13 +17,13 @@ import (
 // reason that there was no engine to try.
 func (t *Toolchain) Readers(ctx context.Context, r Request) iter.Seq2[Engine, error] {
 	return func(yield func(Engine, error) bool) {
-		kind, err := t.kind(r, nil)
-		if err != nil {
-			yield(Engine{}, err)
-			return
+		kind := r.Kind
+		if kind == "" {
+			kind = t.defaultKind()
 		}
 		var pin Engine
 		if r.Version != "" || (!t.has(kind) && !t.has(kind.other())) {
+			var err error
 			pin, err = t.Choose(ctx, Request{Kind: kind, Version: r.Version})
 			if !yield(pin, err) {
 				return
@@ -92,8 +93,7 @@ func (t *Toolchain) readersOf(ctx context.Context, kind Kind, pin Engine) iter.S
 				}
 				return
 			}
-			// A sound release reads whatever an older one does, so the list ends with the first.
-			if !yield(e.because("the newest installed"), nil) || (e.Version.Prerelease() == "" && kind.defect(e.Version) == "") {
+			if !yield(e.because(cmp.Or(e.Reason, "installed")), nil) {
 				return
 			}
 		}

@@ -1,4 +1,4 @@
-package download
+package toolchain
 
 import (
 	"context"
@@ -9,11 +9,11 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Install makes the directory dir, which is complete once it holds the program
+// install makes the directory dir, which is complete once it holds the program
 // at the relative path binary. fill writes into a staging directory that then
 // takes dir's place in one rename, so that nobody sees half of it. Of several
 // processes that want the same dir, one fills it and the others wait.
-func Install(ctx context.Context, dir, binary string, fill func(staging string) error) error {
+func install(ctx context.Context, dir, binary string, fill func(staging string) error) error {
 	parent, name := filepath.Split(filepath.Clean(dir))
 	if err := os.MkdirAll(parent, 0o755); err != nil {
 		return err
@@ -23,7 +23,7 @@ func Install(ctx context.Context, dir, binary string, fill func(staging string) 
 		return err
 	}
 	defer lock.Close()
-	if Executable(filepath.Join(dir, binary)) {
+	if executable(filepath.Join(dir, binary)) {
 		return nil
 	}
 
@@ -48,8 +48,8 @@ func Install(ctx context.Context, dir, binary string, fill func(staging string) 
 	return os.Rename(staging, dir)
 }
 
-// Executable reports whether path leads to a program.
-func Executable(path string) bool {
+// executable reports whether path leads to a program.
+func executable(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
