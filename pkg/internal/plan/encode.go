@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"bufio"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"slices"
+
+	"filippo.io/age"
+)
+
+const (
+	planOutput     = "plan_content"
+	jsonOutput     = "plan_content_json"
+	manifestOutput = "plan_manifest"
+
+	// plan_manifest is FORMAT:PROTECTION:BASE64.
+	plainProtection = "plain"
+	ageProtection   = "age"
+
+	// workFactor makes scrypt take 32 MiB, where age's default takes 256.
+	workFactor = 15
+)
+
+// Holds reports whether a state with these outputs and resource types is a
+// saved plan, ours or the predecessor's. An empty state is not.
+func Holds(outputNames, resourceTypes []string) bool {
+	foreignOutput := func(name string) bool { return name != planOutput && name != jsonOutput && name != manifestOutput }
+	foreignType := func(typ string) bool { return typ != "stateful_string" }
+	return slices.Contains(outputNames, planOutput) &&
+		!slices.ContainsFunc(outputNames, foreignOutput) && !slices.ContainsFunc(resourceTypes, foreignType)
+}
+
+// Encode streams a state that holds the plan in its outputs. It fills in
+// m.Format and m.Checksum, and fails if m has a different checksum already.
+//
+// With a passphrase, the manifest is encrypted with it and holds a new key for
+// the other two outputs, so that scrypt runs once.
+func Encode(w io.Writer, m Manifest, planFile, planJSON io.Reader, passphrase string) error {
+	var contentKey, manifestKey age.Recipient
+	identity, protection := "", plainProtection
+	if passphrase != "" {
+		key, err := age.GenerateX25519Identity()
+		if err != nil {
+			return err
+		}
+		scrypt, err := age.NewScryptRecipient(passphrase)
+		if err != nil {
+			return err
+		}
+		scrypt.SetWorkFactor(workFactor)
+		contentKey, manifestKey = key.Recipient(), scrypt
+		identity, protection = key.String(), ageProtection
+	}
+
+	outputs := []struct {
+		name, prefix string
+		key          age.Recipient
+		write        func(io.Writer) error
+	}{
+		{planOutput, "", contentKey, func(w io.Writer) error {
+			hash := sha256.New()
+			if _, err := io.Copy(io.MultiWriter(w, hash), planFile); err != nil {
+				return err
+			}
+			checksum := hex.EncodeToString(hash.Sum(nil))
+			if m.Checksum != "" && m.Checksum != checksum {
+				return fmt.Errorf("the plan file has checksum %s, not %s", checksum, m.Checksum)
+			}
+			m.Format, m.Checksum = Format, checksum
+			return nil
+		}},
+		{jsonOutput, "", contentKey, func(w io.Writer) error { return compress(w, planJSON) }},
+		{manifestOutput, fmt.Sprintf("%d:%s:", Format, protection), manifestKey, func(w io.Writer) error {
+			return writeManifest(w, m, identity)
+		}},
+	}
+
+	// out remembers a write error until Flush.
+	out := bufio.NewWriterSize(w, 64<<10)
+	fmt.Fprintf(out, `{"version":4,"terraform_version":"0.13.0","serial":1,"lineage":%q,"outputs":{`, newLineage())
+	for i, output := range outputs {
+		if i > 0 {
+			fmt.Fprint(out, ",")
+		}
+		fmt.Fprintf(out, `%q:{"value":"%s`, output.name, output.prefix)
+		if err := seal(out, output.key, output.write); err != nil {
+			return fmt.Errorf("writing %s of the saved plan: %w", output.name, err)
+		}
+		fmt.Fprint(out, `","type":"string","sensitive":true}`)
+	}
+	fmt.Fprint(out, `},"resources":[]}`+"\n")
+	return out.Flush()
+}
+
+// seal writes in base64 what write produces, encrypted unless key is nil.
+func seal(w io.Writer, key age.Recipient, write func(io.Writer) error) error {
+	encoder := base64.NewEncoder(base64.StdEncoding, w)
+	if key == nil {
+		if err := write(encoder); err != nil {
+			return err
+		}
+		return encoder.Close()
+	}
+	encrypter, err := age.Encrypt(encoder, key)
+	if err != nil {
+		return err
+	}
+	if err := write(encrypter); err != nil {
+		return err
+	}
+	if err := encrypter.Close(); err != nil {
+		return err
+	}
+	return encoder.Close()
+}
+
+func newLineage() string {
+	var b [16]byte
+	_, _ = rand.Read(b[:]) // documented never to fail
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}

@@ -1,0 +1,103 @@
+package plan
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"terraform-resource/pkg/internal/diagnose"
+)
+
+// Guards limit what a plan may destroy. Deposed objects count, since they are
+// real. Data sources and forgotten resources do not, since nothing is destroyed.
+type Guards struct {
+	// Protect holds addresses that may be neither deleted nor replaced. `*` is
+	// the only wildcard; an address covers its instances, a module its contents.
+	Protect []string
+	// MaxDestroy is the most deletions plus replacements allowed.
+	MaxDestroy *int
+}
+
+// Active reports whether the guards need to see a plan.
+func (g Guards) Active() bool { return len(g.Protect) > 0 || g.MaxDestroy != nil }
+
+// Check returns a Problem that lists the addresses if the plan breaks a guard.
+func (g Guards) Check(s Summary) error {
+	patterns := make([]*regexp.Regexp, len(g.Protect))
+	for i, address := range g.Protect {
+		patterns[i] = coverage(address)
+	}
+	var protected, others []string
+	for _, c := range []category{{"delete", &s.Delete}, {"replace", &s.Replace}} {
+		for _, address := range *c.addresses {
+			line := fmt.Sprintf("%-7s  %s", c.verb, address)
+			previous := s.MovedFrom[withoutDeposed(address)]
+			if previous != "" {
+				line += ", moved from " + previous
+			}
+			// A move must not carry a resource out of its protection.
+			i := slices.IndexFunc(patterns, func(p *regexp.Regexp) bool {
+				return p.MatchString(withoutDeposed(address)) || previous != "" && p.MatchString(previous)
+			})
+			if i >= 0 {
+				protected = append(protected, fmt.Sprintf("%s  (`protect`: %s)", line, g.Protect[i]))
+			} else {
+				others = append(others, line)
+			}
+		}
+	}
+
+	const mostLines = 50
+	total := len(protected) + len(others)
+	var faults, fixes []string
+	lines := protected
+	if len(protected) > 0 {
+		faults = append(faults, plural(len(protected), "resource")+" that `protect` covers")
+		fixes = append(fixes, "take the addresses out of `protect`")
+	}
+	if g.MaxDestroy != nil && total > *g.MaxDestroy {
+		faults = append(faults, fmt.Sprintf("%s where `max_destroy` allows %d", plural(total, "resource"), *g.MaxDestroy))
+		fixes = append(fixes, fmt.Sprintf("raise `max_destroy` to %d", total))
+		lines = slices.Concat(protected, others)
+	}
+	if len(faults) == 0 {
+		return nil
+	}
+	return &diagnose.Problem{
+		Summary: "the plan would delete or replace " + strings.Join(faults, ", and "),
+		Details: atMost(lines, mostLines),
+		Advice:  "If that is intended, " + strings.Join(fixes, " and ") + " for this put.",
+	}
+}
+
+var deposedSuffix = regexp.MustCompile(regexp.QuoteMeta(deposedMark) + `\w+\)$`)
+
+func withoutDeposed(address string) string { return deposedSuffix.ReplaceAllString(address, "") }
+
+// coverage compiles an entry of protect. A step without an instance key matches
+// any key, so module.db.aws_db_instance.main covers that resource in module.db[0].
+func coverage(address string) *regexp.Regexp {
+	const anyKey = `(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?`
+	var pattern strings.Builder
+	inKey, inString, escaped := false, false, false
+	for _, c := range strings.TrimSpace(address) {
+		switch {
+		case c == '*':
+			pattern.WriteString(".*")
+			continue
+		case escaped:
+			escaped = false
+		case inString:
+			escaped, inString = c == '\\', c != '"'
+		case c == '"':
+			inString = true
+		case c == '[' || c == ']':
+			inKey = c == '['
+		case c == '.' && !inKey:
+			pattern.WriteString(anyKey)
+		}
+		pattern.WriteString(regexp.QuoteMeta(string(c)))
+	}
+	return regexp.MustCompile(`(?s)^` + pattern.String() + `(?:$|[.\[])`)
+}

@@ -1,0 +1,180 @@
+package plan
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+	"time"
+)
+
+// Format is the version of the stored form that Encode writes. Adding a field
+// that older releases may ignore does not raise it.
+const Format = 1
+
+// Manifest says how a saved plan was made and what it depends on.
+type Manifest struct {
+	Format        int    `json:"format"`
+	Checksum      string `json:"checksum"` // SHA-256 of the plan file, in hex
+	Action        string `json:"action"`
+	Engine        string `json:"engine"`
+	EngineVersion string `json:"engine_version"`
+	Lineage       string `json:"lineage"`
+	Serial        uint64 `json:"serial"`
+	// Backend says where the backend points. It never holds credentials.
+	Backend map[string]string `json:"backend"`
+	Build   Build             `json:"build"`
+	Created time.Time         `json:"created"`
+	Inputs  Inputs            `json:"inputs"`
+	Text    string            `json:"-"` // plan.txt
+	Summary Summary           `json:"summary"`
+}
+
+// Build identifies the Concourse build that made a plan.
+type Build struct {
+	Team     string `json:"team"`
+	Pipeline string `json:"pipeline"`
+	Job      string `json:"job"`
+	Name     string `json:"name"`
+	ID       string `json:"id"`
+	URL      string `json:"url"`
+}
+
+// Inputs are the files that a plan depends on. Paths have slashes and start at
+// the build directory.
+type Inputs struct {
+	// Root is the root module; Modules lists it with the local modules.
+	Root    string   `json:"root"`
+	Modules []string `json:"modules,omitempty"`
+	Files   []File   `json:"files,omitempty"`
+	// Absent are paths that the configuration names and that held no file.
+	Absent []string `json:"absent,omitempty"`
+	// Sets are the fileset calls, of which a new match is a change unless Ignored lists it.
+	Sets    []FileSet `json:"sets,omitempty"`
+	Ignored []string  `json:"ignored,omitempty"`
+	// Generated are the files that planning wrote.
+	Generated []File `json:"generated,omitempty"`
+	Lock      *File  `json:"lock,omitempty"`
+}
+
+// File is one file as it was when the plan was made.
+type File struct {
+	Path string      `json:"path"`
+	Mode fs.FileMode `json:"mode"`
+	// SHA256 is empty if the configuration only asks whether the file exists.
+	SHA256 string `json:"sha256,omitempty"`
+	// Optional marks a file that is not missed when its whole input is not mounted.
+	Optional bool `json:"optional,omitempty"`
+	// Kept says whether Content holds the file.
+	Kept    bool   `json:"kept,omitempty"`
+	Content []byte `json:"-"`
+}
+
+// FileSet is a glob below a directory.
+type FileSet struct {
+	Dir     string `json:"dir"`
+	Pattern string `json:"pattern"`
+	// Guessed says that Pattern stands for a path that could not be resolved.
+	Guessed bool `json:"guessed,omitempty"`
+}
+
+// kept returns the files that have content, in the order in which it is stored.
+func (in *Inputs) kept() []*File {
+	var files []*File
+	for _, list := range [][]File{in.Files, in.Generated} {
+		for i := range list {
+			if list[i].Kept {
+				files = append(files, &list[i])
+			}
+		}
+	}
+	if in.Lock != nil && in.Lock.Kept {
+		files = append(files, in.Lock)
+	}
+	return files
+}
+
+// header is the first line of a stored manifest. The text and the kept files
+// follow it as they are, so that neither is ever held in an encoded form.
+type header struct {
+	Manifest
+	MovedFrom map[string]string `json:"moved_from,omitempty"`
+	// Identity is the age key of the other two outputs of an encrypted plan.
+	Identity  string  `json:"identity,omitempty"`
+	TextSize  int64   `json:"text_size"`
+	FileSizes []int64 `json:"file_sizes"`
+}
+
+func writeManifest(w io.Writer, m Manifest, identity string) error {
+	m.Summary.normalize()
+	h := header{Manifest: m, MovedFrom: m.Summary.MovedFrom, Identity: identity, TextSize: int64(len(m.Text)), FileSizes: []int64{}}
+	// A strings.Reader would hand over all of the text at once, as a copy.
+	parts := []io.Reader{io.LimitReader(strings.NewReader(m.Text), h.TextSize)}
+	for _, f := range m.Inputs.kept() {
+		h.FileSizes = append(h.FileSizes, int64(len(f.Content)))
+		parts = append(parts, bytes.NewReader(f.Content))
+	}
+	line, err := json.Marshal(h)
+	if err != nil {
+		return err
+	}
+	return compress(w, io.MultiReader(append([]io.Reader{bytes.NewReader(line), strings.NewReader("\n")}, parts...)...))
+}
+
+func compress(w io.Writer, r io.Reader) error {
+	zipper := gzip.NewWriter(w)
+	if _, err := io.Copy(zipper, r); err != nil {
+		return err
+	}
+	return zipper.Close()
+}
+
+// readManifest takes storedSize to bound what a damaged header can make it allocate.
+func readManifest(r io.Reader, storedSize int) (*header, error) {
+	unzipped, err := gzip.NewReader(r)
+	if err != nil {
+		return nil, err
+	}
+	in := bufio.NewReader(unzipped)
+	line, err := in.ReadBytes('\n')
+	if err != nil {
+		return nil, unexpected(err)
+	}
+	var h header
+	if json.Unmarshal(line, &h) != nil {
+		return nil, errSyntax
+	}
+	h.Summary.MovedFrom = h.MovedFrom
+
+	const bestCompression = 1032 // the limit of DEFLATE
+	files, room := h.Inputs.kept(), int64(storedSize)*bestCompression
+	errSizes := errors.New("its sizes do not match its content")
+	for _, size := range append([]int64{h.TextSize}, h.FileSizes...) {
+		if room -= size; size < 0 || room < 0 {
+			return nil, errSizes
+		}
+	}
+	if len(files) != len(h.FileSizes) {
+		return nil, errSizes
+	}
+
+	var text strings.Builder
+	text.Grow(int(h.TextSize))
+	if _, err := io.CopyN(&text, in, h.TextSize); err != nil {
+		return nil, unexpected(err)
+	}
+	h.Text = text.String()
+	for i, f := range files {
+		f.Content = make([]byte, h.FileSizes[i])
+		if _, err := io.ReadFull(in, f.Content); err != nil {
+			return nil, unexpected(err)
+		}
+	}
+	// gzip and age verify the data when they reach its end.
+	_, err = io.Copy(io.Discard, in)
+	return &h, err
+}

@@ -1,0 +1,198 @@
+package plan
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc64"
+	"io"
+)
+
+// scanner walks JSON in constant memory. encoding/json cannot: it buffers each
+// value whole, and one string in a plan can be tens of megabytes. The scanner
+// only finds where values end; those that are kept go to encoding/json.
+type scanner struct {
+	in     *bufio.Reader
+	offset int
+}
+
+// longestString is the length past which a kept string is replaced by a digest.
+// It is longer than any path or address.
+const longestString = 16 << 10
+
+var (
+	errSyntax = errors.New("invalid JSON")
+	errStop   = errors.New("stop scanning")
+)
+
+func newScanner(r io.Reader) *scanner { return &scanner{in: bufio.NewReaderSize(r, 64<<10)} }
+
+// peek skips white space and returns the next byte without taking it.
+func (s *scanner) peek() (byte, error) {
+	for {
+		c, err := s.in.ReadByte()
+		if err != nil {
+			return 0, unexpected(err)
+		}
+		if c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+			return c, s.in.UnreadByte()
+		}
+		s.offset++
+	}
+}
+
+// accept takes the next byte if it is c.
+func (s *scanner) accept(c byte) bool {
+	if next, err := s.peek(); err != nil || next != c {
+		return false
+	}
+	s.offset++
+	_, _ = s.in.Discard(1)
+	return true
+}
+
+func (s *scanner) fault() error {
+	if _, err := s.peek(); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w at byte %d", errSyntax, s.offset)
+}
+
+// object calls member, which must consume one value, for each key. It takes
+// null for an empty object.
+func (s *scanner) object(member func(key string) error) error {
+	return s.sequence('{', '}', func() error {
+		var key string
+		if c, _ := s.peek(); c != '"' || s.decode(&key) != nil || !s.accept(':') {
+			return s.fault()
+		}
+		return member(key)
+	})
+}
+
+func (s *scanner) array(item func() error) error { return s.sequence('[', ']', item) }
+
+func (s *scanner) sequence(open, end byte, item func() error) error {
+	if c, _ := s.peek(); c == 'n' {
+		var null *struct{}
+		return s.decode(&null)
+	}
+	if !s.accept(open) {
+		return s.fault()
+	}
+	if s.accept(end) {
+		return nil
+	}
+	for {
+		if err := item(); err != nil {
+			return err
+		}
+		if s.accept(end) {
+			return nil
+		}
+		if !s.accept(',') {
+			return s.fault()
+		}
+	}
+}
+
+func (s *scanner) skip() error { return s.value(nil) }
+
+// decode unmarshals the next value. Its errors never quote the input.
+func (s *scanner) decode(into any) error {
+	var kept bytes.Buffer
+	if err := s.value(&kept); err != nil {
+		return err
+	}
+	if json.Unmarshal(kept.Bytes(), into) != nil {
+		return fmt.Errorf("%w before byte %d", errSyntax, s.offset)
+	}
+	return nil
+}
+
+// value consumes one value, and copies it to kept unless that is nil.
+func (s *scanner) value(kept *bytes.Buffer) error {
+	if c, err := s.peek(); err != nil || c == ',' || c == '}' || c == ']' {
+		return s.fault()
+	}
+	for depth := 0; ; {
+		c, err := s.in.ReadByte()
+		if err != nil {
+			return unexpected(err)
+		}
+		if depth == 0 && (c == ',' || c == '}' || c == ']') {
+			return s.in.UnreadByte()
+		}
+		s.offset++
+		if kept != nil {
+			kept.WriteByte(c)
+		}
+		switch c {
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth == 0 {
+				return nil
+			}
+		case '"':
+			if err := s.restOfString(kept); err != nil || depth == 0 {
+				return err
+			}
+		}
+	}
+}
+
+// restOfString consumes up to the closing quote. The digest that stands for a
+// long string starts with a newline, so that it is never taken for a path.
+func (s *scanner) restOfString(kept *bytes.Buffer) error {
+	var digest uint64
+	length, backslashes := 0, 0
+	start := 0
+	if kept != nil {
+		start = kept.Len()
+	}
+	for {
+		chunk, err := s.in.ReadSlice('"')
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return unexpected(err)
+		}
+		s.offset += len(chunk)
+		length += len(chunk)
+		if kept != nil {
+			digest = crc64.Update(digest, crc64.MakeTable(crc64.ECMA), chunk)
+			if length <= longestString {
+				kept.Write(chunk)
+			}
+		}
+
+		quoted := err == nil
+		if quoted {
+			chunk = chunk[:len(chunk)-1]
+		}
+		run := len(chunk) - len(bytes.TrimRight(chunk, `\`))
+		if run < len(chunk) {
+			backslashes = 0
+		}
+		backslashes += run
+		if quoted && backslashes%2 == 0 {
+			break
+		}
+		if quoted {
+			backslashes = 0
+		}
+	}
+	if kept != nil && length > longestString {
+		kept.Truncate(start)
+		fmt.Fprintf(kept, `\n%x"`, digest)
+	}
+	return nil
+}
+
+func unexpected(err error) error {
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}

@@ -1,0 +1,293 @@
+package plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"terraform-resource/pkg/internal/diagnose"
+)
+
+type attributes map[string]json.RawMessage
+
+// resourceChange is the part of tfjson.ResourceChange that a summary needs,
+// with the values left undecoded.
+type resourceChange struct {
+	Address         string              `json:"address"`
+	PreviousAddress string              `json:"previous_address"`
+	Mode            tfjson.ResourceMode `json:"mode"`
+	Deposed         string              `json:"deposed"`
+	Change          struct {
+		Actions   tfjson.Actions `json:"actions"`
+		Before    attributes     `json:"before"`
+		After     attributes     `json:"after"`
+		Importing *struct{}      `json:"importing"`
+	} `json:"change"`
+}
+
+type outputChange struct {
+	Actions      tfjson.Actions  `json:"actions"`
+	After        json.RawMessage `json:"after"`
+	AfterUnknown json.RawMessage `json:"after_unknown"`
+}
+
+type summarizer struct {
+	*scanner
+	summary       Summary
+	formatVersion string
+	applyable     *bool
+	anyResource   bool
+	anyAction     bool
+	outputs       map[string]outputChange
+	priorOutputs  map[string]struct{ Value json.RawMessage }
+	// planned and drifted give the names of the attributes that change, by address.
+	planned, drifted map[string][]string
+	paths            map[string]bool
+}
+
+// Summarize reads the output of `show -json` for a plan, one resource at a
+// time. It ignores whatever follows the first JSON value.
+func Summarize(planJSON io.Reader) (Summary, error) {
+	z := summarizer{
+		scanner: newScanner(planJSON),
+		summary: Summary{drift: map[string]drift{}},
+		planned: map[string][]string{}, drifted: map[string][]string{}, paths: map[string]bool{},
+	}
+	err := z.object(z.member)
+	if err == nil && z.formatVersion == "" {
+		err = errors.New("it has no format_version")
+	}
+	if major, _, _ := strings.Cut(z.formatVersion, "."); err == nil && major != "0" && major != "1" {
+		err = fmt.Errorf("its format_version is %.10q, and only 0 and 1 are known", z.formatVersion)
+	}
+	if err != nil {
+		return Summary{}, &diagnose.Problem{
+			Summary: "cannot read the engine's JSON form of the plan",
+			Details: []string{err.Error()},
+			Advice:  "If `env` sets TF_CLI_ARGS or TF_CLI_ARGS_show, remove it. If the engine is newer than this resource, update the resource or set `engine_version`.",
+			Err:     err,
+		}
+	}
+	return z.finish(), nil
+}
+
+func (z *summarizer) member(key string) error {
+	switch key {
+	case "format_version":
+		return z.decode(&z.formatVersion)
+	case "applyable":
+		return z.decode(&z.applyable)
+	case "output_changes":
+		return z.decode(&z.outputs)
+	case "variables":
+		z.summary.Variables = map[string]json.RawMessage{}
+		return z.object(func(name string) error {
+			var variable struct{ Value json.RawMessage }
+			err := z.decode(&variable)
+			if variable.Value != nil {
+				z.summary.Variables[name] = variable.Value
+			}
+			return err
+		})
+	case "resource_changes":
+		return z.changes(z.addChange)
+	case "resource_drift":
+		return z.changes(z.addDrift)
+	case "action_invocations":
+		return z.array(func() error { z.anyAction = true; return z.skip() })
+	case "prior_state":
+		return z.object(z.priorState)
+	}
+	return z.skip()
+}
+
+func (z *summarizer) changes(add func(address string, c resourceChange) error) error {
+	return z.array(func() error {
+		var c resourceChange
+		if err := z.decode(&c); err != nil {
+			return err
+		}
+		if c.Mode == tfjson.DataResourceMode {
+			z.findPaths(c.Change.After, true)
+			return nil
+		}
+		if c.Deposed != "" {
+			return add(c.Address+deposedMark+c.Deposed+")", c)
+		}
+		if c.PreviousAddress != "" && c.PreviousAddress != c.Address {
+			if z.summary.MovedFrom == nil {
+				z.summary.MovedFrom = map[string]string{}
+			}
+			z.summary.MovedFrom[c.Address] = c.PreviousAddress
+		}
+		return add(c.Address, c)
+	})
+}
+
+const deposedMark = " (deposed "
+
+func (z *summarizer) addChange(address string, c resourceChange) error {
+	s, actions := &z.summary, c.Change.Actions
+	z.anyResource = true
+	if c.Change.Importing != nil {
+		s.Import = append(s.Import, address)
+	}
+	if actions.NoOp() {
+		return nil
+	}
+	z.planned[address] = c.changedAttributes()
+	z.findPaths(c.Change.After, false)
+	if actions.Replace() {
+		s.Replace = append(s.Replace, address)
+		return nil
+	}
+	lists := map[tfjson.Action]*[]string{
+		tfjson.ActionCreate: &s.Create, tfjson.ActionUpdate: &s.Update,
+		tfjson.ActionDelete: &s.Delete, tfjson.ActionForget: &s.Forget,
+	}
+	for _, action := range actions {
+		list := lists[action]
+		if list == nil {
+			// Guards must not pass a change that they do not understand.
+			return fmt.Errorf("it plans the unknown action %.20q for %s", action, address)
+		}
+		*list = append(*list, address)
+	}
+	return nil
+}
+
+func (z *summarizer) addDrift(address string, c resourceChange) error {
+	changed := c.changedAttributes()
+	if deleted := c.Change.Actions.Delete(); deleted || len(changed) > 0 {
+		z.summary.drift[address] = drift{deleted: deleted}
+		z.drifted[address] = changed
+	}
+	return nil
+}
+
+// changedAttributes leaves out those that are unknown until the apply, which
+// the engine omits from After.
+func (c resourceChange) changedAttributes() []string {
+	var names []string
+	for name, after := range c.Change.After {
+		if !bytes.Equal(c.Change.Before[name], after) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// priorState finds the outputs, and the data sources that planning has read.
+func (z *summarizer) priorState(key string) error {
+	if key != "values" {
+		return z.skip()
+	}
+	return z.object(func(key string) error {
+		switch key {
+		case "outputs":
+			return z.decode(&z.priorOutputs)
+		case "root_module":
+			return z.priorModule(0)
+		}
+		return z.skip()
+	})
+}
+
+func (z *summarizer) priorModule(depth int) error {
+	const deepest = 1000
+	return z.object(func(key string) error {
+		switch {
+		case key == "child_modules" && depth < deepest:
+			return z.array(func() error { return z.priorModule(depth + 1) })
+		case key == "resources":
+			return z.array(z.priorResource)
+		}
+		return z.skip()
+	})
+}
+
+func (z *summarizer) priorResource() error {
+	var mode tfjson.ResourceMode
+	return z.object(func(key string) error {
+		switch {
+		case key == "mode":
+			return z.decode(&mode)
+		case key == "values" && mode != tfjson.ManagedResourceMode:
+			var values attributes
+			err := z.decode(&values)
+			z.findPaths(values, true)
+			return err
+		}
+		return z.skip()
+	})
+}
+
+var pathAttribute = regexp.MustCompile(`path|file|dir|source|output|archive|zip|package`)
+
+// findPaths may be generous: a value counts for nothing unless planning wrote a
+// file of that name. With nested it looks into maps, such as the result of an
+// external program.
+func (z *summarizer) findPaths(values attributes, nested bool) {
+	for name, raw := range values {
+		var text string
+		var inner attributes
+		switch {
+		case raw[0] == '{' && nested && json.Unmarshal(raw, &inner) == nil:
+			z.findPaths(inner, false)
+		case raw[0] == '"' && pathAttribute.MatchString(name) && json.Unmarshal(raw, &text) == nil:
+			if text != "" && len(text) < 1024 && !strings.ContainsAny(text, "\n\x00") && !strings.Contains(text, "://") {
+				z.paths[text] = true
+			}
+		}
+	}
+}
+
+func (z *summarizer) finish() Summary {
+	s := z.summary
+	s.Paths = slices.Sorted(maps.Keys(z.paths))
+	s.Move = slices.Collect(maps.Keys(s.MovedFrom))
+	s.driftBlind = z.formatVersion == "0.1"
+	for address, d := range s.drift {
+		s.Drifted = append(s.Drifted, address)
+		for _, name := range z.planned[address] {
+			if slices.Contains(z.drifted[address], name) {
+				d.undone = true
+			} else if !d.deleted {
+				d.configured = true
+			}
+		}
+		s.drift[address] = d
+	}
+	for name, change := range z.outputs {
+		if z.outputChanges(name, change) {
+			s.Outputs = append(s.Outputs, name)
+		}
+	}
+	s.normalize()
+
+	// Any other plan lists every resource, if only to say that it stays as it is.
+	refreshOnly := !z.anyResource && (z.applyable == nil || *z.applyable)
+	s.HasChanges = len(s.Outputs) > 0 || z.anyAction || refreshOnly && len(s.Drifted) > 0 ||
+		slices.ContainsFunc(s.categories(), func(c category) bool { return len(*c.addresses) > 0 })
+	return s
+}
+
+func (z *summarizer) outputChanges(name string, change outputChange) bool {
+	if change.Actions.NoOp() {
+		return false
+	}
+	// Terraform 0.13 plans to create every output, every time.
+	if z.formatVersion == "0.1" && change.Actions.Create() && string(change.AfterUnknown) != "true" {
+		prior := z.priorOutputs[name].Value
+		return !bytes.Equal(prior, change.After) && (prior != nil || string(change.After) != "null")
+	}
+	return true
+}

@@ -1,0 +1,170 @@
+// Package plan understands the engine's plans: it summarises them, checks them
+// against guards, renders them for review, and packs them into a state for
+// storage. It works on readers and writers, and touches no file or network.
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Summary says what a plan would do. Its JSON form is plan_summary.json and
+// holds no values. Lists are sorted and leave out data sources. An old object
+// left by an unfinished replacement appears as "ADDRESS (deposed KEY)".
+type Summary struct {
+	HasChanges bool     `json:"has_changes"`
+	Create     []string `json:"create"`
+	Update     []string `json:"update"`
+	Replace    []string `json:"replace"`
+	Delete     []string `json:"delete"`
+	Import     []string `json:"import"`
+	Move       []string `json:"move"`
+	Forget     []string `json:"forget"`
+	Drifted    []string `json:"drifted"`
+	Outputs    []string `json:"outputs"`
+
+	// MovedFrom gives the earlier address of each entry of Move.
+	MovedFrom map[string]string `json:"-"`
+
+	// The fields below come from Summarize alone; a Manifest does not keep them.
+
+	// Paths are the planned values that look like file paths, as written.
+	Paths []string `json:"-"`
+	// Variables are the values of the root variables, secrets included. Strings
+	// longer than any path are cut short.
+	Variables map[string]json.RawMessage `json:"-"`
+
+	drift      map[string]drift
+	driftBlind bool // the engine is too old to report drift
+}
+
+// drift is what happened to a resource outside the engine.
+type drift struct {
+	deleted bool
+	// undone and configured say whether the planned change touches attributes
+	// that drifted, and attributes that did not.
+	undone, configured bool
+}
+
+// category is one list of a summary with the verb that describes it.
+type category struct {
+	verb      string
+	addresses *[]string
+}
+
+func (s *Summary) categories() []category {
+	return []category{
+		{"create", &s.Create}, {"update", &s.Update}, {"replace", &s.Replace}, {"delete", &s.Delete},
+		{"import", &s.Import}, {"move", &s.Move}, {"forget", &s.Forget},
+	}
+}
+
+// normalize sorts the lists and makes empty ones print as [].
+func (s *Summary) normalize() {
+	for _, c := range append(s.categories(), category{addresses: &s.Drifted}, category{addresses: &s.Outputs}) {
+		*c.addresses = append([]string{}, *c.addresses...)
+		slices.Sort(*c.addresses)
+	}
+}
+
+// Counts describes the plan in one line, such as "2 to create, 1 to replace".
+func (s Summary) Counts() string {
+	var parts []string
+	for _, c := range s.categories() {
+		if n := len(*c.addresses); n > 0 {
+			parts = append(parts, fmt.Sprintf("%d to %s", n, c.verb))
+		}
+	}
+	if len(parts) > 0 {
+		return strings.Join(parts, ", ")
+	}
+	if !s.HasChanges {
+		return "no changes"
+	}
+	if len(s.Outputs) > 0 {
+		parts = append(parts, plural(len(s.Outputs), "output")+" to change")
+	}
+	if len(s.Drifted) > 0 {
+		parts = append(parts, fmt.Sprintf("%d to refresh", len(s.Drifted)))
+	}
+	if len(parts) == 0 {
+		return "no resource changes"
+	}
+	return strings.Join(parts, ", ")
+}
+
+// DriftReport lists the changes in at most 12 lines: first those that follow
+// from something done outside the engine, then those that the configuration
+// asks for. A resource can be in both.
+func (s Summary) DriftReport() []string {
+	var outside, configured []string
+	explained := map[string]bool{}
+	for _, c := range s.categories() {
+		for _, address := range *c.addresses {
+			d, drifted := s.drift[address]
+			if drifted && (d.undone || d.deleted) && !explained[address] {
+				explained[address] = true
+				outside = append(outside, fmt.Sprintf("%s was %s; an apply would %s it", address, d.verb(), c.verb))
+				if !d.configured {
+					continue
+				}
+			}
+			configured = append(configured, fmt.Sprintf("%-7s %s", c.verb, address))
+		}
+	}
+	for _, address := range s.Drifted {
+		if !explained[address] {
+			outside = append(outside, fmt.Sprintf("%s was %s; an apply would only record that", address, s.drift[address].verb()))
+		}
+	}
+	for _, name := range s.Outputs {
+		configured = append(configured, fmt.Sprintf("%-7s %s", "output", name))
+	}
+
+	heading := "Changes in the configuration:"
+	switch {
+	case s.driftBlind:
+		heading = "Changes (this engine version does not say which were made outside):"
+	case len(outside) > 0 && len(configured) == len(s.Outputs):
+		heading = "Outputs that would change:"
+	}
+	const room = 10
+	return append(
+		section("Changes made outside:", outside, max(room/2, room-len(configured))),
+		section(heading, configured, max(room/2, room-len(outside)))...)
+}
+
+func (d drift) verb() string {
+	if d.deleted {
+		return "deleted"
+	}
+	return "changed"
+}
+
+func section(heading string, items []string, limit int) []string {
+	if len(items) == 0 {
+		return nil
+	}
+	lines := []string{heading}
+	for _, item := range atMost(items, limit) {
+		lines = append(lines, "  "+item)
+	}
+	return lines
+}
+
+// atMost shortens lines to limit, the last of which then counts the rest.
+func atMost(lines []string, limit int) []string {
+	if len(lines) <= limit {
+		return lines
+	}
+	return append(slices.Clone(lines[:limit-1]), fmt.Sprintf("and %d more", len(lines)-limit+1))
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
