@@ -7,6 +7,7 @@
 package direct
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,7 +33,7 @@ type Config struct {
 	Dir string
 }
 
-// source is one backend type.
+// source is one backend type. Its errors may hold secrets: explain filters them.
 type source interface {
 	read(ctx context.Context, workspace string, limit int64) (io.ReadCloser, error)
 	close()
@@ -40,29 +41,36 @@ type source interface {
 
 // Reader reads the states of one backend. It is safe for concurrent use, and
 // keeps credentials and connections between calls.
-type Reader struct{ source source }
+type Reader struct {
+	backend string
+	source  source
+}
 
 // Open prepares a Reader without using the network. Its error is one line that
 // says why the engine must do the reading, and names keys but never values.
 func Open(config Config) (*Reader, error) {
-	var open func(*settings) (source, error)
+	var open func(*settings) source
 	switch config.Type {
+	case "s3":
+		open = openS3
+	case "gcs":
+		open = openGCS
+	case "pg":
+		open = openPostgres
+	case "http":
+		open = openHTTP
 	case "local":
 		open = openLocal
 	default:
 		return nil, fmt.Errorf("the %s backend has no direct reader", config.Type)
 	}
 	s := newSettings(config)
-	source, err := open(s)
-	if s.err != nil {
-		return nil, s.err
-	} else if err != nil {
+	s.refuseArgument("-backend")
+	source := open(s)
+	if err := cmp.Or(s.unknownKey(), s.err); err != nil {
 		return nil, err
 	}
-	if err := s.unknownKey(); err != nil {
-		return nil, err
-	}
-	return &Reader{source}, nil
+	return &Reader{config.Type, source}, nil
 }
 
 // Read streams a workspace's state: at most limit bytes of it if limit is
@@ -76,16 +84,31 @@ func (r *Reader) Read(ctx context.Context, workspace string, limit int64) (io.Re
 		return nil, err
 	}
 	body, err := r.source.read(ctx, workspace, limit)
-	if err != nil || limit <= 0 {
-		return body, err
+	if err != nil {
+		return nil, explain(ctx, r.backend, err)
 	}
-	return readCloser{io.LimitReader(body, limit), body}, nil
+	stream := &stream{Reader: body, Closer: body, ctx: ctx, backend: r.backend}
+	if limit > 0 {
+		stream.Reader = io.LimitReader(body, limit)
+	}
+	return stream, nil
 }
 
 // Close drops idle connections.
 func (r *Reader) Close() { r.source.close() }
 
-type readCloser struct {
+// stream explains the errors that arise after the first byte.
+type stream struct {
 	io.Reader
 	io.Closer
+	ctx     context.Context
+	backend string
+}
+
+func (s *stream) Read(p []byte) (int, error) {
+	n, err := s.Reader.Read(p)
+	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection, not the end.
+		err = explain(s.ctx, s.backend, err)
+	}
+	return n, err
 }

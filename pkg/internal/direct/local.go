@@ -1,27 +1,23 @@
 package direct
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 )
 
 type localSource struct{ defaultFile, workspaceDir string }
 
-func openLocal(s *settings) (source, error) {
-	for _, key := range []string{"path", "workspace_dir"} {
-		if s.has(key) {
-			s.required(key)
-		}
-	}
+func openLocal(s *settings) source {
+	s.refuseArgument("-state")
 	return localSource{
-		defaultFile:  s.path(cmp.Or(s.text("path"), "terraform.tfstate")),
-		workspaceDir: s.path(cmp.Or(s.text("workspace_dir"), "terraform.tfstate.d")),
-	}, nil
+		defaultFile:  s.path(s.textOr("path", "terraform.tfstate")),
+		workspaceDir: s.path(s.textOr("workspace_dir", "terraform.tfstate.d")),
+	}
 }
 
 func (l localSource) read(_ context.Context, workspace string, _ int64) (io.ReadCloser, error) {
@@ -34,17 +30,17 @@ func (l localSource) read(_ context.Context, workspace string, _ int64) (io.Read
 	case errors.Is(err, fs.ErrNotExist):
 		// A named workspace is its directory, which `workspace new` leaves empty.
 		if _, err := os.Stat(filepath.Dir(name)); err == nil && workspace != defaultWorkspace {
-			return io.NopCloser(io.MultiReader()), nil
+			return http.NoBody, nil
 		}
 		return nil, ErrAbsent
 	case err != nil:
-		return nil, errors.New("the state file cannot be reached")
+		return nil, reason("the state file cannot be reached")
 	case !info.Mode().IsRegular():
-		return nil, errors.New("the state is not a regular file")
+		return nil, reason("the state is not a regular file")
 	}
 	file, err := os.Open(name)
 	if err != nil {
-		return nil, errors.New("the state file cannot be opened")
+		return nil, reason("the state file cannot be opened")
 	}
 	return file, nil
 }

@@ -5,32 +5,43 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // settings reads backend_config and the environment. It remembers which keys
 // were asked for, so that any other is declined, and keeps the first reason to
-// decline, so that callers read as a list of keys.
+// decline, so that callers read as a list of keys. The key of a block's member
+// is "block.member".
 type settings struct {
 	values map[string]json.RawMessage
+	asked  map[string]bool
 	env    map[string]string
 	dir    string
-	prefix string
-	asked  map[string]bool
 	err    error
 }
 
 func newSettings(config Config) *settings {
-	s := &settings{values: map[string]json.RawMessage{}, env: config.Env, dir: config.Dir, asked: map[string]bool{}}
-	for key, value := range config.Settings {
+	s := &settings{values: map[string]json.RawMessage{}, asked: map[string]bool{}, env: maps.Clone(config.Env), dir: config.Dir}
+	s.add("", config.Settings)
+	return s
+}
+
+func (s *settings) add(prefix string, values map[string]json.RawMessage) {
+	for key, value := range values {
+		if strings.Contains(key, ".") {
+			key = "[" + key + "]" // Not to be taken for a block's member.
+		}
 		if value = bytes.TrimSpace(value); len(value) > 0 && string(value) != "null" {
-			s.values[key] = value
+			s.values[prefix+key] = value
 		}
 	}
-	return s
 }
 
 func (s *settings) decline(format string, args ...any) {
@@ -39,9 +50,15 @@ func (s *settings) decline(format string, args ...any) {
 	}
 }
 
-func (s *settings) name(key string) string { return "`backend_config." + s.prefix + key + "`" }
+func keyName(key string) string {
+	quoted := strconv.Quote(key)
+	return "`backend_config." + quoted[1:len(quoted)-1] + "`"
+}
 
-func (s *settings) has(key string) bool { return s.values[key] != nil }
+// has reports whether one of the keys is given and not null.
+func (s *settings) has(keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return s.values[key] != nil })
+}
 
 // ignore accepts keys that make no difference to what a read returns.
 func (s *settings) ignore(keys ...string) {
@@ -50,37 +67,55 @@ func (s *settings) ignore(keys ...string) {
 	}
 }
 
-// refuseEnv declines if one of the variables is set.
-func (s *settings) refuseEnv(names ...string) {
-	for _, name := range names {
-		if s.env[name] != "" {
-			s.decline("%s is set, which only the engine understands", name)
-		}
-	}
-}
-
 func (s *settings) unknownKey() error {
 	for _, key := range slices.Sorted(maps.Keys(s.values)) {
 		if !s.asked[key] {
-			quoted := strconv.Quote(key)
-			return fmt.Errorf("only the engine understands %s", s.name(quoted[1:len(quoted)-1]))
+			return fmt.Errorf("%s is left to the engine", keyName(key))
 		}
 	}
 	return nil
 }
 
+// refuseEnv declines if one of the variables is set.
+func (s *settings) refuseEnv(names ...string) {
+	for _, name := range names {
+		if s.env[name] != "" {
+			s.decline("%s is left to the engine", name)
+		}
+	}
+}
+
+// refuseArgument declines if the environment may hand the engine this flag.
+func (s *settings) refuseArgument(flag string) {
+	for _, name := range slices.Sorted(maps.Keys(s.env)) {
+		if strings.HasPrefix(name, "TF_CLI_ARGS") && strings.Contains(s.env[name], flag) {
+			s.refuseEnv(name)
+		}
+	}
+}
+
+// either returns whichever of two spellings is in use.
+func (s *settings) either(current, old string) string {
+	s.ignore(current, old)
+	if !s.has(old) {
+		return current
+	}
+	if s.has(current) {
+		s.decline("both %s and %s are set", keyName(current), keyName(old))
+	}
+	return old
+}
+
 // text returns a key's value, or else that of the first variable that is set.
 func (s *settings) text(key string, variables ...string) string {
-	s.asked[key] = true
+	s.ignore(key)
 	fallback := s.firstEnv(variables...)
 	if !s.has(key) {
 		return fallback
 	}
-	value, ok := scalar(s.values[key])
-	if !ok {
-		s.decline("%s is not a string", s.name(key))
-	} else if value == "" && fallback != "" {
-		s.decline("engines differ on whether the environment replaces an empty %s", s.name(key))
+	value := s.scalar(key, s.values[key])
+	if value == "" && fallback != "" {
+		s.decline("engines differ on whether the environment replaces an empty %s", keyName(key))
 	}
 	return value
 }
@@ -88,9 +123,17 @@ func (s *settings) text(key string, variables ...string) string {
 func (s *settings) required(key string, variables ...string) string {
 	value := s.text(key, variables...)
 	if value == "" {
-		s.decline("%s is not set", s.name(key))
+		s.decline("%s is missing or empty", keyName(key))
 	}
 	return value
+}
+
+// textOr is for keys that have a default and may not be empty.
+func (s *settings) textOr(key, fallback string) string {
+	if !s.has(key) {
+		return fallback
+	}
+	return s.required(key)
 }
 
 func (s *settings) firstEnv(names ...string) string {
@@ -103,19 +146,107 @@ func (s *settings) firstEnv(names ...string) string {
 }
 
 // scalar converts as the engines do, short of numbers that they would respell.
-func scalar(raw json.RawMessage) (string, bool) {
-	var value string
-	if json.Unmarshal(raw, &value) == nil {
-		return value, true
+func (s *settings) scalar(key string, raw json.RawMessage) string {
+	value := string(raw)
+	if value == "true" || value == "false" || strings.Trim(value, "0123456789") == "" {
+		return value
 	}
-	value = string(raw)
-	return value, value == "true" || value == "false" || strings.Trim(value, "0123456789") == ""
+	if value == "null" || json.Unmarshal(raw, &value) != nil {
+		s.decline("%s does not hold a string", keyName(key))
+		return ""
+	}
+	return norm.NFC.String(value)
+}
+
+func (s *settings) flag(key string) bool {
+	value := s.text(key)
+	if s.has(key) && !slices.Contains([]string{"true", "1", "false", "0"}, value) {
+		s.decline("%s is neither true nor false", keyName(key))
+	}
+	return value == "true" || value == "1"
+}
+
+func (s *settings) list(key string) []string {
+	s.ignore(key)
+	var items []json.RawMessage
+	if s.has(key) && json.Unmarshal(s.values[key], &items) != nil {
+		s.decline("%s is not a list", keyName(key))
+	}
+	var values []string
+	for _, item := range items {
+		values = append(values, s.scalar(key, item))
+	}
+	return values
+}
+
+// set is list in the order that the engines give to a set.
+func (s *settings) set(key string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(s.list(key))))
+}
+
+func (s *settings) object(key string) map[string]json.RawMessage {
+	s.ignore(key)
+	var members map[string]json.RawMessage
+	if !s.has(key) || json.Unmarshal(s.values[key], &members) == nil {
+		return members
+	}
+	var wrapped []map[string]json.RawMessage
+	if json.Unmarshal(s.values[key], &wrapped) != nil || len(wrapped) != 1 {
+		s.decline("%s is not one map", keyName(key))
+		return nil
+	}
+	return wrapped[0]
+}
+
+func (s *settings) textMap(key string) map[string]string {
+	values := map[string]string{}
+	for name, raw := range s.object(key) {
+		values[norm.NFC.String(name)] = s.scalar(key, raw)
+	}
+	return values
+}
+
+// block makes a block's members available, and reports whether it is given.
+func (s *settings) block(key string) bool {
+	s.add(key+".", s.object(key))
+	return s.has(key)
+}
+
+// webURL parses value, which came from the key or variable called name.
+func (s *settings) webURL(name, value string) *url.URL {
+	address, err := url.Parse(value)
+	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		s.decline("%s is not an HTTP or HTTPS URL", name)
+		return &url.URL{}
+	}
+	return address
 }
 
 // path resolves a file name against the engine's working directory.
 func (s *settings) path(name string) string {
-	if name == "" || filepath.IsAbs(name) {
+	if name == "" || filepath.IsAbs(name) || s.dir == "" {
 		return name
 	}
-	return filepath.Join(s.dir, name)
+	// Join would drop "link/.." without following the link.
+	return s.dir + string(filepath.Separator) + name
+}
+
+// homePath is path for the keys in which the engines expand "~/".
+func (s *settings) homePath(name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		name = filepath.Join(s.home(), rest)
+	}
+	return s.path(name)
+}
+
+func (s *settings) home() string {
+	if home := s.env["HOME"]; home != "" {
+		return home
+	}
+	current, err := user.Current()
+	if err != nil {
+		s.decline("HOME is not set")
+		return ""
+	}
+	return current.HomeDir
 }
