@@ -1,0 +1,113 @@
+package providers
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/gohcl"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+)
+
+const (
+	lockName = ".terraform.lock.hcl"
+	// contentScheme marks a checksum of a package's files, zipped or not.
+	contentScheme = "h1:"
+	// zipScheme marks a checksum of a zip file, as registries sign them.
+	zipScheme = "zh:"
+)
+
+// locked is one provider block of a lock file.
+type locked struct {
+	Address string   `hcl:"address,label"`
+	Version string   `hcl:"version"`
+	Hashes  []string `hcl:"hashes,optional"`
+	Rest    hcl.Body `hcl:",remain"`
+}
+
+func (l locked) String() string { return l.Address + " " + l.Version }
+
+// lock holds the entries of a lock file by address.
+type lock map[string]locked
+
+func (l lock) sorted() []locked {
+	return slices.SortedFunc(maps.Values(l), func(a, b locked) int { return strings.Compare(a.Address, b.Address) })
+}
+
+func withScheme(hashes []string, scheme string) []string {
+	return slices.DeleteFunc(slices.Clone(hashes), func(hash string) bool { return !strings.HasPrefix(hash, scheme) })
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(hash string) bool { return slices.Contains(b, hash) })
+}
+
+// readLock returns nothing for a missing or broken file, which is the engine's to report.
+func readLock(dir string) lock {
+	text, err := os.ReadFile(filepath.Join(dir, lockName))
+	if err != nil {
+		return nil
+	}
+	file, faults := hclsyntax.ParseConfig(text, lockName, hcl.InitialPos)
+	var content struct {
+		Providers []locked `hcl:"provider,block"`
+		Rest      hcl.Body `hcl:",remain"`
+	}
+	if faults.HasErrors() || gohcl.DecodeBody(file.Body, nil, &content).HasErrors() {
+		return nil
+	}
+	entries := lock{}
+	for _, entry := range content.Providers {
+		entries[entry.Address] = entry
+	}
+	return entries
+}
+
+func (r *run) readLock() lock {
+	if !r.atLeast(firstWithLockFile) {
+		return nil
+	}
+	return readLock(r.ModuleDir)
+}
+
+// writeLock sets the version and checksums of entries, and keeps all else in the file.
+func writeLock(dir string, entries ...locked) error {
+	path := filepath.Join(dir, lockName)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return fmt.Errorf("updating the lock file: %w", err)
+	}
+	file, faults := hclwrite.ParseConfig(append(text, '\n'), lockName, hcl.InitialPos)
+	if faults.HasErrors() {
+		return fmt.Errorf("updating the lock file: %w", faults)
+	}
+	for _, entry := range entries {
+		block := file.Body().FirstMatchingBlock("provider", []string{entry.Address})
+		if block == nil {
+			block = file.Body().AppendNewBlock("provider", []string{entry.Address})
+		}
+		block.Body().SetAttributeValue("version", cty.StringVal(entry.Version))
+		var hashes []cty.Value
+		for _, hash := range slices.Compact(slices.Sorted(slices.Values(entry.Hashes))) {
+			hashes = append(hashes, cty.StringVal(hash))
+		}
+		if len(hashes) > 0 {
+			block.Body().SetAttributeValue("hashes", cty.ListVal(hashes))
+		}
+	}
+	// Replaced as the engines do it: the file may be read-only, or a link that other modules share.
+	next := path + ".next"
+	if err = os.WriteFile(next, file.Bytes(), 0o644); err == nil {
+		err = os.Rename(next, path)
+	}
+	if err != nil {
+		return fmt.Errorf("updating the lock file: %w", err)
+	}
+	return nil
+}
