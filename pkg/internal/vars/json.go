@@ -22,7 +22,7 @@ var errNotJSON = errors.New("this is not valid JSON")
 
 // parseJSONFile reads a file. Its numbers keep the typed text, like YAML's.
 func parseJSONFile(text string) (*node, error) {
-	return (&jsonReader{text: text, line: 1, numbers: kindPlain}).parse()
+	return (&jsonReader{text: text, line: 1, numbers: kindPlain}).parse(0)
 }
 
 // parsePipelineValue reads a value whose typed text Concourse has already lost.
@@ -30,13 +30,13 @@ func parsePipelineValue(raw json.RawMessage) (*node, error) {
 	if len(raw) == 0 {
 		return &node{kind: kindNull}, nil
 	}
-	return (&jsonReader{text: string(raw), numbers: kindNumber}).parse()
+	return (&jsonReader{text: string(raw), numbers: kindNumber}).parse(1)
 }
 
-func (r *jsonReader) parse() (*node, error) {
+func (r *jsonReader) parse(depth int) (*node, error) {
 	r.decoder = json.NewDecoder(strings.NewReader(r.text))
 	r.decoder.UseNumber()
-	return r.value(0)
+	return r.value(depth)
 }
 
 func (r *jsonReader) token() (json.Token, error) {

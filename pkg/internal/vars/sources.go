@@ -132,7 +132,7 @@ func (s *source) parse(data []byte, report *report) error {
 				report.add(notice, s.name+": heredocs are read with LF line ends; ljfranklin/terraform-resource kept this file's CRLF")
 			}
 		}
-		s.entries, err = parseHCL(text)
+		s.entries, err = parseHCL(text + "\n") // a heredoc at the very end needs a line end
 	} else {
 		s.entries, err = parseMap(text)
 	}

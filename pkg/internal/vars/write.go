@@ -73,8 +73,6 @@ func renderHCL(entries []entry) []byte {
 		out.WriteString(e.source)
 		line = e.line + strings.Count(e.source, "\n")
 	}
-	// A heredoc at the very end needs a line end.
-	out.WriteByte('\n')
 	return out.Bytes()
 }
 

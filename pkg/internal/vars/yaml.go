@@ -5,11 +5,13 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
+
+// tabbedBlank matches a line that looks empty, and that YAML rejects outside block scalars.
+var tabbedBlank = regexp.MustCompile(`(?m)^ *\t[ \t]*$`)
 
 // parseMap reads a YAML or JSON file that holds one map, or nothing.
 func parseMap(text string) ([]entry, error) {
@@ -21,11 +23,14 @@ func parseMap(text string) ([]entry, error) {
 		parse = parseJSONFile
 	}
 	root, err := parse(text)
+	if err != nil && tabbedBlank.MatchString(text) {
+		root, err = parse(tabbedBlank.ReplaceAllString(text, ""))
+	}
 	switch {
 	case err != nil:
 		return nil, err
 	case root.kind != kindMap && root.kind != kindNull:
-		return nil, errorAt(root.line, "expected a map, such as `name: value`, but found %s", root.describe())
+		return nil, withCause(text, errorAt(root.line, "expected a map, such as `name: value`, but found %s", root.describe()))
 	}
 	return root.entries, nil
 }
@@ -53,23 +58,6 @@ func parseYAML(text string) (*node, error) {
 			}
 		}
 	}
-}
-
-var (
-	yamlMessage   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
-)
-
-// yamlError rewords the parser's message. Only that of an unknown anchor quotes
-// the input, and what it quotes may be a password that starts with a star.
-func yamlError(text string, err error) error {
-	if anchor := unknownAnchor.FindStringSubmatch(err.Error()); anchor != nil {
-		before, _, _ := strings.Cut(text, "*"+anchor[1])
-		return errorAt(1+strings.Count(before, "\n"), "an alias has no anchor; put quotes round a value that starts with `*`")
-	}
-	parts := yamlMessage.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1]) // 0 when the parser gives none
-	return errorAt(line, "this is not valid YAML or JSON: %s", parts[2])
 }
 
 // yamlReader turns YAML into nodes, expanding aliases within a budget.
@@ -127,6 +115,10 @@ func (r *yamlReader) mapping(y *yaml.Node, depth int) (*node, error) {
 		}
 		if key.Kind != yaml.ScalarNode {
 			return nil, errorAt(line, "a key must be text, not a list or a map; put quotes round a value that starts with `{{`")
+		}
+		// Such an indent would silently move the key out of its map.
+		if key.Style == 0 && strings.HasPrefix(key.Value, "\u00a0") {
+			return nil, errorAt(line, noBreakSpace)
 		}
 		r.bytes += len(key.Value)
 		value, err := r.value(y.Content[i+1], depth)

@@ -1,0 +1,122 @@
+package vars
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/hashicorp/hcl/v2/hclparse"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"terraform-resource/pkg/internal/diagnose"
+)
+
+// files maps paths from the build root to content. The module is in src.
+type files map[string]string
+
+func build(t testing.TB, content files, varFiles ...string) Input {
+	t.Helper()
+	root := t.TempDir()
+	in := Input{BuildDir: root, ModuleDir: filepath.Join(root, "src"), OutDir: filepath.Join(root, "out"), VarFiles: varFiles}
+	must(t, os.Mkdir(in.ModuleDir, 0o700))
+	for path, text := range content {
+		must(t, os.WriteFile(filepath.Join(root, path), []byte(text), 0o600))
+	}
+	return in
+}
+
+func testCase(t *testing.T, name string) Input {
+	t.Helper()
+	in := build(t, nil)
+	must(t, os.CopyFS(in.ModuleDir, os.DirFS(filepath.Join("testdata", name))))
+	return in
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func same[T any](t testing.TB, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func raw(t testing.TB, object string) (values map[string]json.RawMessage) {
+	t.Helper()
+	must(t, json.Unmarshal([]byte(object), &values))
+	return values
+}
+
+func prepare(t testing.TB, in Input) Prepared {
+	t.Helper()
+	prepared, err := Prepare(in)
+	must(t, err)
+	return prepared
+}
+
+// passed loads the generated files as an engine does, and returns one JSON object.
+func passed(t testing.TB, prepared Prepared) string {
+	t.Helper()
+	values := map[string]ctyjson.SimpleJSONValue{}
+	for _, path := range prepared.Files {
+		parse := hclparse.NewParser().ParseHCLFile
+		if strings.HasSuffix(path, ".tfvars.json") {
+			parse = hclparse.NewParser().ParseJSONFile
+		}
+		file, diags := parse(path)
+		if diags.HasErrors() {
+			t.Fatal(diags)
+		}
+		attributes, diags := file.Body.JustAttributes()
+		for name, attribute := range attributes {
+			value, more := attribute.Expr.Value(nil)
+			diags = diags.Extend(more)
+			values[name] = ctyjson.SimpleJSONValue{Value: value}
+		}
+		if diags.HasErrors() {
+			t.Fatal(diags)
+		}
+	}
+	text, err := json.Marshal(values)
+	must(t, err)
+	return string(text)
+}
+
+func details(t testing.TB, err error) []string {
+	t.Helper()
+	var problem *diagnose.Problem
+	if !errors.As(err, &problem) {
+		t.Fatalf("want a problem, got %v", err)
+	}
+	return problem.Details
+}
+
+func refusal(t testing.TB, in Input) []string {
+	t.Helper()
+	_, err := Prepare(in)
+	return details(t, err)
+}
+
+// mentions checks that there is one line for each fragment, in order.
+func mentions(t testing.TB, lines []string, fragments ...string) {
+	t.Helper()
+	ok := len(lines) == len(fragments)
+	for i := 0; ok && i < len(lines); i++ {
+		ok = strings.Contains(lines[i], fragments[i])
+	}
+	if !ok {
+		t.Errorf("got:\n  %s\nwant lines with:\n  %s", strings.Join(lines, "\n  "), strings.Join(fragments, "\n  "))
+	}
+}
+
+// declare returns a module with the one variable v.
+func declare(typ string) string { return "variable \"v\" {\n  type = " + typ + "\n}\n" }

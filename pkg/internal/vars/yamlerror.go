@@ -1,0 +1,57 @@
+package vars
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	yamlMessage   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+	// countsFromZero matches the errors of the library's parser, whose line numbers
+	// are one lower than those of its scanner.
+	countsFromZero = regexp.MustCompile(`^did not find expected (key|node content|<document start>|'-' indicator|',' or)`)
+)
+
+// yamlError rewords the parser's message. Only that of an unknown anchor quotes
+// the input, and what it quotes may be a password that starts with a star.
+func yamlError(text string, err error) error {
+	if anchor := unknownAnchor.FindStringSubmatch(err.Error()); anchor != nil {
+		before, _, _ := strings.Cut(text, "*"+anchor[1])
+		return errorAt(1+strings.Count(before, "\n"), "an alias has no anchor; put quotes round a value that starts with `*`")
+	}
+	parts := yamlMessage.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1]) // the library gives none for the first line
+	if line > 0 && countsFromZero.MatchString(parts[2]) {
+		line++
+	}
+	line, cause := max(line, 1), parts[2]
+	if lines := strings.Split(text, "\n"); line <= len(lines) && strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t") {
+		cause += "; YAML is indented with spaces, not tabs"
+	}
+	return withCause(text, errorAt(line, "not valid YAML or JSON from here on: %s", cause))
+}
+
+const noBreakSpace = "a no-break space stands where YAML needs an ordinary one; retype the spaces on this line"
+
+// slips are common causes of a file that does not parse. They are hard to see,
+// and the parser's own words do not name them.
+var slips = []struct {
+	pattern *regexp.Regexp
+	text    string
+}{
+	{regexp.MustCompile("(?m)^```"), "a Markdown fence is not YAML or JSON; remove it"},
+	{regexp.MustCompile(`(?m)^[ \t]*(//|/\*)`), "JSON has no comments, and those of YAML start with #"},
+	{regexp.MustCompile(`(?m)^ *\x{A0}|^[^:#\n]*:\x{A0}`), noBreakSpace},
+}
+
+// withCause replaces err by the slip that most likely caused it, if there is one.
+func withCause(text string, err error) error {
+	for _, slip := range slips {
+		if at := slip.pattern.FindStringIndex(text); at != nil {
+			return errorAt(1+strings.Count(text[:at[0]], "\n"), "%s", slip.text)
+		}
+	}
+	return err
+}
