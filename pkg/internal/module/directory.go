@@ -116,6 +116,9 @@ func (d *directory) declarations(typ, word string) []*declaration {
 	byLabels := map[string]*declaration{}
 	for _, f := range d.files {
 		for _, block := range f.blocks(typ, word) {
+			if len(block.Labels) == 0 && typ != "locals" {
+				continue
+			}
 			key := strings.Join(block.Labels, ".")
 			if byLabels[key] == nil {
 				byLabels[key] = &declaration{labels: block.Labels, arguments: map[string]hclsyntax.Expression{}}

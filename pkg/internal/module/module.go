@@ -84,6 +84,15 @@ func (m *Module) RequiredVersions() []Constraint {
 // Providers returns the entries of the root and local modules, and of the
 // modules that have been downloaded by now.
 func (m *Module) Providers() []Provider {
+	var all []Provider
+	for _, dir := range m.directories() {
+		all = append(all, m.providersOf(dir)...)
+	}
+	return all
+}
+
+// directories returns the local modules, then those that init has installed.
+func (m *Module) directories() []*directory {
 	dirs := slices.Clone(m.local)
 	installed := m.installed()
 	for _, key := range slices.Sorted(maps.Keys(installed)) {
@@ -91,11 +100,7 @@ func (m *Module) Providers() []Provider {
 			dirs = append(dirs, dir)
 		}
 	}
-	var all []Provider
-	for _, dir := range dirs {
-		all = append(all, m.providersOf(dir)...)
-	}
-	return all
+	return dirs
 }
 
 func (m *Module) providersOf(dir *directory) []Provider {

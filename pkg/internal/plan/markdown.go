@@ -56,7 +56,7 @@ func writeList(out *bytes.Buffer, title string, names []string) {
 }
 
 var (
-	colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	colourCode   = regexp.MustCompile("\x1b\\[[0-9;]*m")
 	changeMarker = regexp.MustCompile(`(?m)^( +)([-+~]) `)
 )
 
