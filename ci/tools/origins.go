@@ -56,10 +56,17 @@ func (in installer) createEnvironment(ctx context.Context, prefix string, args .
 
 // obtainPostgres returns a directory that holds PostgreSQL's programs.
 func (in installer) obtainPostgres(ctx context.Context, t tool) (string, error) {
+	// Writing through a link to another installation would damage that one.
+	home := filepath.Join(in.dir, postgres)
+	if _, err := os.Readlink(home); err == nil {
+		if err := os.Remove(home); err != nil {
+			return "", err
+		}
+	}
 	if in.conda != "" {
 		// An environment cannot be moved, so it is made where it stays, and counts
 		// as installed only once the links to it exist.
-		prefix := filepath.Join(in.dir, postgres, "conda-"+t.version)
+		prefix := filepath.Join(home, "conda-"+t.version)
 		if err := os.RemoveAll(prefix); err != nil {
 			return "", err
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log"
 	"net/http"
 	"os"
 	"path"
@@ -41,6 +42,7 @@ func listHashiCorp(ctx context.Context, c *client, name string) ([]*version.Vers
 }
 
 func fetchHashiCorp(ctx context.Context, c *client, key, name string, v *version.Version, dir, binary string) error {
+	archive := new(receipt)
 	release := releases.ExactVersion{
 		Product:          product.Product{Name: name, BinaryName: func() string { return binary }},
 		Version:          v,
@@ -48,18 +50,22 @@ func fetchHashiCorp(ctx context.Context, c *client, key, name string, v *version
 		Timeout:          attemptTimeout,
 		ArmoredPublicKey: key,
 		ApiBaseURL:       c.base(),
-		HTTPClient:       &http.Client{Transport: hashiCorpSite{client: c, name: name, version: v}},
+		HTTPClient:       &http.Client{Transport: hashiCorpSite{client: c, name: name, version: v, archive: archive}},
 	}
-	_, err := release.Install(ctx)
-	program := filepath.Join(dir, binary)
-	if errors.Is(err, fs.ErrNotExist) {
-		// A provider's file name ends in a plugin protocol that the index does not tell.
-		if found, _ := fs.Glob(os.DirFS(dir), binary+"_x*"); len(found) == 1 {
-			err = os.Rename(filepath.Join(dir, found[0]), program)
-		}
-	}
-	if err != nil {
+	release.SetLogger(log.New(archive, "", 0))
+	// Once the archive has come, Install fails only for a program of another name.
+	if _, err := release.Install(ctx); err != nil && archive.size == 0 && archive.failure == nil {
 		return classify(err)
+	}
+	if err := archive.confirm(dir); err != nil {
+		return err
+	}
+	program := filepath.Join(dir, binary)
+	// A provider's file name ends in a plugin protocol that the index does not tell.
+	if found, _ := fs.Glob(os.DirFS(dir), binary+"_x*"); len(found) == 1 {
+		if err := os.Rename(filepath.Join(dir, found[0]), program); err != nil {
+			return err
+		}
 	}
 	return os.Chmod(program, 0o755)
 }
@@ -78,9 +84,10 @@ func classify(err error) error {
 // vendor's own site, use an ordinary file server, and vets the unsigned index.
 type hashiCorpSite struct {
 	client *client
-	// name and version are the release being fetched, and are empty for a listing.
+	// The rest describe the release being fetched, and are empty for a listing.
 	name    string
 	version *version.Version
+	archive *receipt
 }
 
 func (h hashiCorpSite) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -96,6 +103,7 @@ func (h hashiCorpSite) RoundTrip(request *http.Request) (*http.Response, error) 
 	case ".zip":
 		response.Header.Set("Content-Type", "application/zip")
 		response.ContentLength = max(response.ContentLength, 0)
+		response.Body = h.archive.watch(response.Body)
 	case ".json":
 		defer response.Body.Close()
 		index, err := io.ReadAll(response.Body)
