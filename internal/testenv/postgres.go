@@ -40,7 +40,8 @@ func StartPostgres(t T) *Postgres {
 		}
 		return cmd
 	}
-	initdb := command("initdb", "--username", PostgresUser, "--pwfile", "password", "--auth", "scram-sha-256",
+	// Terraform 0.13 cannot answer a SCRAM challenge.
+	initdb := command("initdb", "--username", PostgresUser, "--pwfile", "password", "--auth", "md5",
 		"--encoding", "UTF8", "--no-locale", "--no-sync")
 	if output, err := initdb.CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, output)

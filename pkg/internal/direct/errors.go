@@ -3,6 +3,7 @@ package direct
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -46,6 +47,7 @@ func describe(err error) string {
 		database    *pgconn.PgError
 		token       *oauth2.RetrieveError
 		certificate *tls.CertificateVerificationError
+		authority   x509.UnknownAuthorityError
 		lookup      *net.DNSError
 		network     net.Error
 		errno       syscall.Errno
@@ -59,7 +61,7 @@ func describe(err error) string {
 		return "the server answered SQLSTATE" + errorCode(database.Code)
 	case errors.As(err, &token) && token.Response != nil:
 		return status(token.Response.StatusCode).Error()
-	case errors.As(err, &certificate):
+	case errors.As(err, &certificate), errors.As(err, &authority):
 		return "the server's certificate is not trusted"
 	case errors.As(err, &lookup):
 		return "the host name does not resolve"
