@@ -12,7 +12,7 @@ import (
 	"sync"
 )
 
-// ResetConnection, as the status for FailNext, drops the connection instead of answering.
+// ResetConnection is the status that makes FailNext drop the connection instead of answering.
 const ResetConnection = 0
 
 // TLSServer is an HTTPS server that can be told to fail. All of them present

@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 const cacheVariable = "TF_PLUGIN_CACHE_DIR"
@@ -55,14 +57,47 @@ func below(dir string, depth int) []string {
 	return paths
 }
 
-// cacheIsAtFault also looks after an init that succeeded: an engine with no
-// checksum to compare links whatever the cache holds.
-func (r *run) cacheIsAtFault(initErr error) bool {
+// changeTimes maps the files in cached packages to when they were last written.
+// Modification times would not do, since unzipping sets them.
+type changeTimes map[string]unix.Timespec
+
+func (r *run) cacheTimes() changeTimes {
+	times := changeTimes{}
+	if r.cache == "" {
+		return times
+	}
+	for _, path := range below(r.cache, 6) {
+		var stat unix.Stat_t
+		if unix.Stat(path, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
+			times[path] = stat.Ctim
+		}
+	}
+	return times
+}
+
+// hasLeftovers reports whether init unzipped a package over files that are no part of it.
+func hasLeftovers(dir string, before, after changeTimes) bool {
+	var kept, written bool
+	for path, time := range after {
+		if filepath.Dir(path) == dir {
+			kept, written = kept || before[path] == time, written || before[path] != time
+		}
+	}
+	return kept && written
+}
+
+// cacheIsAtFault also looks after an init that succeeded. An engine with no
+// checksum to compare links whatever the cache holds, and one that replaces an
+// entry does not empty it first.
+func (r *run) cacheIsAtFault(initErr error, before changeTimes) bool {
 	switch {
 	case r.cache == "":
 		return false
 	case initErr == nil:
-		return slices.ContainsFunc(r.cacheLinks(), func(dir string) bool { return !holdsProgram(dir) })
+		after := r.cacheTimes()
+		return slices.ContainsFunc(r.cacheLinks(), func(link string) bool {
+			return !holdsProgram(link) || hasLeftovers(filepath.Join(r.cache, strings.TrimPrefix(link, r.installRoot())), before, after)
+		})
 	}
 	text := stderrOf(initErr)
 	// Warnings about the cache, such as a missing directory, precede the errors.
@@ -101,7 +136,11 @@ func isProgram(path string) bool {
 
 // bypassCache switches to an empty cache. Unsetting the variable would leave a
 // plugin_cache_dir setting in force, and the shared cache is not ours to repair.
-func (r *run) bypassCache() error {
+func (r *run) bypassCache(lockBefore []byte) error {
+	// Init may have recorded the checksum of the damaged entry.
+	if err := replaceLock(r.ModuleDir, lockBefore); err != nil {
+		return err
+	}
 	for _, link := range r.cacheLinks() {
 		if err := os.Remove(link); err != nil {
 			return fmt.Errorf("bypassing the plugin cache: %w", err)

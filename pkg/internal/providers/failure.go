@@ -12,10 +12,10 @@ import (
 var (
 	transientText = regexp.MustCompile(`(?i)429 Too Many Requests|` +
 		`\b5\d\d (Internal Server Error|Bad Gateway|Service (Temporarily )?Unavailable|Gateway Time-?out)|` +
-		`(response code|returned error|status ?code|status|HTTP|(unsuccessful request to|returned from) \S+):? (429|5\d\d)\b|` +
+		`(response code|returned error|status ?code|status|HTTP|try again later|(unsuccessful request to|returned from) \S+):? (429|5\d\d)\b|` +
 		`i/o timeout|TLS handshake timeout|Client\.Timeout exceeded|timeout awaiting response|context deadline exceeded|` +
-		`(connection|operation) timed out|connection reset|unexpected EOF|": EOF|early EOF|Empty reply from server|` +
-		`server sent GOAWAY|stream error: stream ID|Temporary failure in name resolution|server misbehaving`)
+		`(connection|operation) timed out|connection reset|unexpected EOF|: EOF|early EOF|Empty reply from server|` +
+		`giving up after \d+ attempt\(s\)( |$)|server sent GOAWAY|stream error: stream ID|Temporary failure in name resolution|server misbehaving`)
 	mismatchText = regexp.MustCompile(`the (?:current|local) package for (\S+) (\S+) doesn't match any of the checksums previously recorded`)
 	readonlyText = regexp.MustCompile(`Provider dependency changes detected`)
 	cacheText    = regexp.MustCompile(`the provider cache at|from (the )?(shared|provider) cache|provider binary not found|because it is a symlink`)
@@ -49,7 +49,7 @@ func (r *run) retrying(ctx context.Context, command string, try func() error) er
 		if err == nil || ctx.Err() != nil || attempt == len(retryWaits) || transient(err) == "" {
 			return err
 		}
-		r.Log.Printf("Retrying %s in %s, %d of %d (%s)", command, retryWaits[attempt], attempt+1, len(retryWaits), transient(err))
+		r.Log.Printf("Retrying %s in %s, %d of %d (%s)", command, retryWaits[attempt], attempt+1, len(retryWaits), strings.Trim(transient(err), ": "))
 		select {
 		case <-ctx.Done():
 			return err

@@ -81,6 +81,7 @@ func (i Installer) Install(ctx context.Context) error {
 		}
 	}
 	for {
+		cached, lockText := r.cacheTimes(), lockBytes(r.ModuleDir)
 		err := r.retrying(ctx, "init", func() error {
 			return r.Engine.Init(ctx, InitOptions{
 				Upgrade:      r.upgrade,
@@ -91,8 +92,8 @@ func (i Installer) Install(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return err
-		case r.cacheIsAtFault(err):
-			err = r.bypassCache()
+		case r.cacheIsAtFault(err, cached):
+			err = r.bypassCache(lockText)
 		case err == nil:
 			return r.reviewLock(before)
 		default:

@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"os"
@@ -48,13 +49,15 @@ func overlap(a, b []string) bool {
 	return slices.ContainsFunc(a, func(hash string) bool { return slices.Contains(b, hash) })
 }
 
+// lockBytes returns nil if there is no lock file.
+func lockBytes(dir string) []byte {
+	text, _ := os.ReadFile(filepath.Join(dir, lockName))
+	return text
+}
+
 // readLock returns nothing for a missing or broken file, which is the engine's to report.
 func readLock(dir string) lock {
-	text, err := os.ReadFile(filepath.Join(dir, lockName))
-	if err != nil {
-		return nil
-	}
-	file, faults := hclsyntax.ParseConfig(text, lockName, hcl.InitialPos)
+	file, faults := hclsyntax.ParseConfig(lockBytes(dir), lockName, hcl.InitialPos)
 	var content struct {
 		Providers []locked `hcl:"provider,block"`
 		Rest      hcl.Body `hcl:",remain"`
@@ -78,12 +81,7 @@ func (r *run) readLock() lock {
 
 // writeLock sets the version and checksums of entries, and keeps all else in the file.
 func writeLock(dir string, entries ...locked) error {
-	path := filepath.Join(dir, lockName)
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return fmt.Errorf("updating the lock file: %w", err)
-	}
-	file, faults := hclwrite.ParseConfig(append(text, '\n'), lockName, hcl.InitialPos)
+	file, faults := hclwrite.ParseConfig(append(bytes.TrimSpace(lockBytes(dir)), '\n'), lockName, hcl.InitialPos)
 	if faults.HasErrors() {
 		return fmt.Errorf("updating the lock file: %w", faults)
 	}
@@ -101,10 +99,21 @@ func writeLock(dir string, entries ...locked) error {
 			block.Body().SetAttributeValue("hashes", cty.ListVal(hashes))
 		}
 	}
-	// Replaced as the engines do it: the file may be read-only, or a link that other modules share.
-	next := path + ".next"
-	if err = os.WriteFile(next, file.Bytes(), 0o644); err == nil {
-		err = os.Rename(next, path)
+	return replaceLock(dir, file.Bytes())
+}
+
+// replaceLock removes the file if text is nil. Like the engines it renames,
+// since the file may be read-only, or a link that other modules share.
+func replaceLock(dir string, text []byte) (err error) {
+	path := filepath.Join(dir, lockName)
+	switch {
+	case bytes.Equal(text, lockBytes(dir)):
+	case text == nil:
+		err = os.Remove(path)
+	default:
+		if err = os.WriteFile(path+".next", text, 0o644); err == nil {
+			err = os.Rename(path+".next", path)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("updating the lock file: %w", err)

@@ -1,0 +1,160 @@
+package providers
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"terraform-resource/internal/testenv"
+	"terraform-resource/pkg/internal/diagnose"
+)
+
+func TestNothingConfiguredCostsNothing(t *testing.T) {
+	dir := t.TempDir()
+	env, err := CLIConfig(CLI{Dir: dir})
+	if err != nil || len(env) > 0 || len(below(dir, 1)) > 0 {
+		t.Errorf("got %v, %v, files %v", env, err, below(dir, 1))
+	}
+}
+
+func TestRegistryTokens(t *testing.T) {
+	eachEngine(t, testenv.Supported, func(b *build) {
+		registry := testenv.StartModuleRegistry(b.t)
+		maps.Copy(b.Env, registry.Env)
+		b.write("module.tf", fmt.Sprintf(`module "m" { source = %q }`, registry.Source))
+		theirFile := b.write("cli.tfrc", fmt.Sprintf("credentials %q {\n  token = \"expired\"\n}\n"+
+			"provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", registry.Host, b.unpacked(ours)))
+		b.Env["TF_CLI_CONFIG_FILE"] = theirFile
+		wantText(b.t, stderrOf(b.Install(b.t.Context())), "401")
+
+		b.configure(CLI{Tokens: map[string]string{registry.URL + "/": testenv.RegistryToken + "\n"}})
+		b.install()
+		b.wantInstalled(ours)
+		if info, err := os.Stat(b.Env["TF_CLI_CONFIG_FILE"]); err != nil || info.Mode() != 0o600 {
+			b.t.Errorf("file: %v, %v", info, err)
+		}
+		wantText(b.t, fmt.Sprint(b.Env))
+	})
+}
+
+func TestMirrorKeepsWhatTheHomeDirectoryGave(t *testing.T) {
+	eachEngine(t, testenv.Supported, func(b *build) {
+		registry := testenv.StartModuleRegistry(b.t)
+		maps.Copy(b.Env, registry.Env)
+		home, cache := b.Env["HOME"], b.t.TempDir()
+		b.Env["MY_CACHE"] = cache
+		b.write(home+"/.terraformrc", "# comment\r\nplugin_cache_dir = \"${MY_CACHE}\"\r\ndisable_checkpoint = true")
+		b.write(home+"/.terraform.d/credentials.tfrc.json", fmt.Sprintf(`{"credentials": {%q: {"token": %q}}}`, registry.Host, testenv.RegistryToken))
+		vendored := testenv.StandIn("random", "3.7.2", testenv.Platform)
+		vendored.Unpack(b.t, home+"/.terraform.d/plugins", b.prefix())
+		b.require("hashicorp/null", "hashicorp/random")
+		b.write("module.tf", fmt.Sprintf(`module "m" { source = %q }`, registry.Source))
+		b.useMirror(b.unpacked(ours))
+		b.install()
+		b.wantInstalled(ours)
+		b.wantInstalled(vendored)
+		if !exists(filepath.Join(cache, b.address())) {
+			b.t.Error("plugin_cache_dir was lost")
+		}
+	})
+}
+
+func TestMirrorComesBeforeTheUsersMethods(t *testing.T) {
+	eachEngine(t, testenv.Supported, func(b *build) {
+		random := testenv.StandIn("random", "3.7.2", testenv.Platform)
+		b.Env["TF_CLI_CONFIG_FILE"] = b.write("cli.json", fmt.Sprintf(
+			`{"provider_installation": {"filesystem_mirror": {"path": %q, "include": ["hashicorp/*"]}}}`, b.unpacked(replaced, random)))
+		b.require("hashicorp/null", "hashicorp/random")
+		b.configure(CLI{Mirror: b.unpacked(ours)})
+		b.install()
+		b.wantInstalled(ours)
+		b.wantInstalled(random)
+	})
+}
+
+func TestDevOverridesStayFirst(t *testing.T) {
+	eachEngine(t, currentEngines, func(b *build) {
+		b.Env["TF_CLI_CONFIG_FILE"] = b.write("cli.tfrc", `provider_installation {
+  dev_overrides { "example/thing" = "`+b.t.TempDir()+`" }
+  direct { exclude = ["*/*"] }
+}`)
+		b.configure(CLI{Mirror: b.unpacked(ours)})
+		b.install()
+		b.wantInstalled(ours)
+	})
+}
+
+func TestFilesThatEachEngineReads(t *testing.T) {
+	for _, c := range []struct {
+		openTofu    bool
+		env         map[string]string
+		files, want string
+	}{
+		{false, nil, ".tofurc .terraformrc .terraform.d/a.tfrc .terraform.d/b.json", ".terraformrc .terraform.d/a.tfrc"},
+		{true, nil, ".tofurc .terraformrc", ".tofurc"},
+		{true, nil, ".terraformrc", ".terraformrc"},
+		{true, map[string]string{"XDG_CONFIG_HOME": "xdg"}, "xdg/opentofu/tofurc xdg/opentofu/a.tfrc", "xdg/opentofu/tofurc xdg/opentofu/a.tfrc"},
+		{false, map[string]string{"TERRAFORM_CONFIG": "mine"}, "mine .terraformrc .terraform.d/a.tfrc", "mine"},
+		{false, map[string]string{"TF_CLI_CONFIG_FILE": "absent"}, ".terraformrc", ""},
+	} {
+		b := &build{t: t, Installer: Installer{ModuleDir: t.TempDir()}}
+		env := map[string]string{"HOME": b.ModuleDir}
+		maps.Copy(env, c.env)
+		for file := range strings.FieldsSeq(c.files) {
+			b.write(file, fmt.Sprintf("from = %q", file))
+		}
+		all, err := place{env, b.ModuleDir, c.openTofu}.load()
+		var got []string
+		for _, s := range all {
+			got = append(got, s.values...)
+		}
+		if err != nil || strings.Join(got, " ") != c.want {
+			t.Errorf("of %s: read %v, %v", c.files, got, err)
+		}
+	}
+}
+
+func TestSettingsSurviveRewriting(t *testing.T) {
+	const awkward = "a\"b\\c${d\"}%{e}\té"
+	first, err := parseSettings([]byte("n = 5\non = true\ndoc = <<END\ntext\nEND\nlist = [\"a\", \"b\",]\nhost \"h:1\" {\n services = { \"modules.v1\" = \"u\" }\n}\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	first = append(first, attribute("token", awkward))
+	second, err := parseSettings([]byte(first.String()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(first, second, cmp.AllowUnexported(setting{})); diff != "" || second.text("token") != awkward || len(second) != 6 {
+		t.Errorf("%s\n%s", diff, second)
+	}
+}
+
+func TestBadInputIsExplained(t *testing.T) {
+	b := &build{t: t, Installer: Installer{ModuleDir: t.TempDir()}}
+	token := map[string]string{"example.com": "canary-token"}
+	for want, c := range map[string]CLI{
+		"https:// URL":        {Mirror: "http://user:canary@example.com/"},
+		"is not a directory":  {Mirror: b.ModuleDir + "/absent"},
+		"HOST or HOST:PORT":   {Tokens: map[string]string{"user:canary@example.com/path": "x"}},
+		"for example.com":     {Tokens: map[string]string{"example.com": "canary\ntoken"}},
+		"broken.tfrc, line 2": {Tokens: token, Env: map[string]string{"TF_CLI_CONFIG_FILE": b.write("broken.tfrc", "credentials \"a\" {\ntoken = canary\n}")}},
+		"cannot be read":      {Tokens: token, Env: map[string]string{"TF_CLI_CONFIG_FILE": b.ModuleDir}},
+	} {
+		if c.Dir = t.TempDir(); c.Env == nil {
+			c.Env = map[string]string{"HOME": c.Dir}
+		}
+		_, err := CLIConfig(c)
+		if _, ok := errors.AsType[*diagnose.Problem](err); !ok {
+			t.Errorf("%s: got %v", want, err)
+			continue
+		}
+		wantText(t, err.Error(), want)
+	}
+}
