@@ -1,11 +1,14 @@
 package testenv
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/jackc/pgx/v5"
@@ -75,10 +78,10 @@ func postgresHome(t T) (home, installation string) {
 	must(err)
 	installation = filepath.Dir(filepath.Dir(program))
 	root, parent := os.Geteuid() == 0, os.TempDir()
-	if root && !reachableByAll(parent) {
-		parent = "/tmp"
+	if root {
+		parent = "/tmp" // Open to all, and short enough for relocatePostgres.
 	}
-	home, err = os.MkdirTemp(parent, "postgres-")
+	home, err = os.MkdirTemp(parent, "pg")
 	must(err)
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
 	password := filepath.Join(home, "password")
@@ -91,10 +94,36 @@ func postgresHome(t T) (home, installation string) {
 	if reachableByAll(program) {
 		return home, installation
 	}
-	copied := filepath.Join(home, "installation")
-	must(exec.Command("cp", "-R", installation, copied).Run())
-	must(exec.Command("chmod", "-R", "a+rX", copied).Run())
+	copied := filepath.Join(home, "i")
+	must(relocatePostgres(installation, copied))
 	return home, copied
+}
+
+// relocatePostgres copies an installation. conda-forge's programs have their
+// own path written into them, which only a path of equal length can replace.
+func relocatePostgres(from, to string) error {
+	if len(to) > len(from) {
+		return fmt.Errorf("make %s readable by all, or move it to a longer path", from)
+	}
+	if err := errors.Join(exec.Command("cp", "-R", from, to).Run(), exec.Command("chmod", "-R", "a+rX", to).Run()); err != nil {
+		return err
+	}
+	padded := strings.Repeat("/", len(from)-len(to)) + to
+	for _, name := range []string{"initdb", "postgres"} {
+		file := filepath.Join(to, "bin", name)
+		program, err := os.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		// A child does the writing: a descriptor of ours could linger in another
+		// test's fork and make the program "busy".
+		write := exec.Command("dd", "of="+file, "bs=1M")
+		write.Stdin = bytes.NewReader(bytes.ReplaceAll(program, []byte(from), []byte(padded)))
+		if err := write.Run(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func reachableByAll(path string) bool {

@@ -26,6 +26,8 @@ func TestPostgres(t *testing.T) {
 	variables := vars{"PGHOST": "127.0.0.1", "PGPORT": server.Port, "PGUSER": testenv.PostgresUser,
 		"PGPASSWORD": testenv.PostgresPassword, "PGDATABASE": testenv.PostgresDatabase, "PGSSLMODE": "disable"}
 
+	// Terraform 0.13 fails to initialise while the table has no row.
+	server.Put("default", []byte(stateText))
 	forEngines(t, testenv.Supported, func(t *testing.T, i int, engine testenv.Engine) {
 		s := []setup{
 			newSetup(t, "pg", server.BackendConfig(), vars{"PGPASSWORD": "canary-loses"}),
