@@ -31,3 +31,21 @@ func (p *Problem) Error() string {
 }
 
 func (p *Problem) Unwrap() error { return p.Err }
+
+// MaxLines is the length of the longest verdict.
+const MaxLines = 20
+
+// Verdict renders the problem in at most MaxLines lines. What does not fit
+// is returned as overflow, to be printed first.
+func (p *Problem) Verdict() (overflow, verdict string) {
+	fits := func(text string) bool { return strings.Count(text, "\n") < MaxLines }
+	if fits(p.Error()) {
+		return "", p.Error()
+	}
+	short := Problem{Summary: p.Summary, Details: []string{"(listed above)"}, Effect: p.Effect, Advice: p.Advice}
+	if fits(short.Error()) {
+		return strings.Join(p.Details, "\n"), short.Error()
+	}
+	short.Advice = "What to do is printed above."
+	return strings.Join(p.Details, "\n") + "\n\n" + p.Advice, short.Error()
+}

@@ -1,0 +1,147 @@
+package config
+
+// place is a set of the sections that a key may stand in.
+type place int
+
+const (
+	inSource place = 1 << iota
+	inPut
+	inGet
+
+	// A put key may stand under source as a default. Pipelines also repeat
+	// put keys in get_params, where most mean nothing.
+	anywhere = inSource | inPut | inGet
+)
+
+// group is a table of the reference.
+type group string
+
+const (
+	groupState     group = "State"
+	groupName      group = "Environment"
+	groupModule    group = "Module and variables"
+	groupRun       group = "What a put does"
+	groupPlans     group = "Saved plans"
+	groupEngine    group = "Engine and providers"
+	groupPrivate   group = "Private sources"
+	groupGet       group = "Get"
+	groupUngrouped group = ""
+)
+
+// key is the one definition of a key.
+type key struct {
+	group group
+	name  string
+	place place
+	value value
+	// byDefault is decoded like a value that the user wrote, if it is JSON; otherwise it only describes.
+	byDefault string
+	traits    trait
+	doc       string
+}
+
+type trait int
+
+const (
+	// limiting keys narrow what a put does, so a near miss is refused: ignoring it would do more than was asked.
+	limiting trait = 1 << iota
+	required
+)
+
+// keys binds every key to its field of s. vars is where this section's `vars` go.
+func keys(s *Settings, vars value) []key {
+	return []key{
+		{groupState, "backend_type", anywhere, text(&s.BackendType), "", 0, "The backend that holds the state, such as `s3` or `gcs`, or `cloud`. It replaces any backend block in the module. Required unless `storage` is set."},
+		{groupState, "backend_config", anywhere, rawMap(&s.BackendConfig), "", 0, "The backend's own settings, passed on with types and nesting intact."},
+		{groupState, "storage", inSource, bucket(&s.Storage), "", 0, "Keeps state as plain objects in an S3 bucket, without a backend and without locking."},
+		{groupState, "migrated_from_storage", inSource, bucket(&s.MigratedFromStorage), "", 0, "A former `storage`. A put moves its environment from there into the backend."},
+		{groupState, "allow_local_backend", anywhere, flag(&s.AllowLocalBackend), "false", 0, "Permits `backend_type: local` with absolute paths, for trials outside Concourse."},
+		{groupState, "direct_read", anywhere, flag(&s.DirectRead), "true", 0, "`false` sends every state read through the engine."},
+
+		{groupName, "env_name", anywhere, text(&s.EnvName), "", limiting, "The environment, which is a workspace. Under `source` it is also what check follows."},
+		{groupName, "env_name_file", anywhere, text(&s.EnvNameFile), "", limiting, "A file that holds the name. It wins over the other two keys."},
+		{groupName, "generate_random_name", anywhere, flag(&s.GenerateRandomName), "false", limiting, "Makes up an unused name of two words. It wins over `env_name`."},
+		{groupName, "env", anywhere, textMap(&s.Env), "", 0, "Environment variables for the engine. `params` and `source` merge by name."},
+
+		{groupModule, "terraform_source", anywhere, text(&s.TerraformSource), "", 0, "The root module's directory. Every put but `action: unlock` needs it."},
+		{groupModule, "vars", anywhere, vars, "", 0, "Input variables. `params` and `source` merge by name."},
+		{groupModule, "var_files", anywhere, textList(&s.VarFiles), "", 0, "Files of variables, later ones winning. `.tfvars` is HCL; any other is YAML or JSON."},
+		{groupModule, "vars_from_files", anywhere, textMap(&s.VarsFromFiles), "", 0, "Map of variable to a file whose text is its value."},
+		{groupModule, "strict_vars", anywhere, flag(&s.StrictVars), "false", limiting, "Duplicate keys and dropped attributes fail instead of warn."},
+		{groupModule, "import_files", anywhere, textList(&s.ImportFiles), "", 0, "YAML or JSON maps of resource address to id. Addresses already in state are skipped."},
+		{groupModule, "override_files", anywhere, textList(&s.OverrideFiles), "", 0, "Files to place in `terraform_source`."},
+		{groupModule, "module_override_files", anywhere, records(&s.ModuleOverrideFiles, moduleOverrideKeys), "", 0, "Files to place in other directories."},
+
+		{groupRun, "action", anywhere, choice(&s.Action, "apply|create", "destroy", "refresh", "drift", "unlock"), `"apply"`, limiting, "What the put does. In a get, `destroy` writes `name` only."},
+		{groupRun, "targets", anywhere, textList(&s.Targets), "", limiting, "Addresses for the engine's `-target`."},
+		{groupRun, "replace", anywhere, textList(&s.Replace), "", 0, "Addresses for the engine's `-replace`."},
+		{groupRun, "refresh", anywhere, optionalFlag(&s.Refresh), "on", 0, "`false` plans without reading the real objects first."},
+		{groupRun, "parallelism", anywhere, count(&s.Parallelism), "the engine's", 0, "How many operations run at once."},
+		{groupRun, "lock_timeout", anywhere, duration(&s.LockTimeout), "5m", 0, "How long to wait for the state lock. A bare number is seconds."},
+		{groupRun, "lock_id", anywhere, text(&s.LockID), "", limiting, "The lock that `action: unlock` removes."},
+		{groupRun, "delete_on_failure", anywhere, flag(&s.DeleteOnFailure), "false", 0, "Destroys the environment if an apply fails after it began to change resources. The put still fails."},
+		{groupRun, "protect", anywhere, textList(&s.Protect), "", limiting, "Addresses that may be neither deleted nor replaced. `*` is the only wildcard; an address covers its instances, and a module its contents."},
+		{groupRun, "max_destroy", anywhere, count(&s.MaxDestroy), "", limiting, "The most deletions plus replacements allowed."},
+
+		{groupPlans, "plan_only", anywhere, flag(&s.PlanOnly), "false", limiting, "Saves a plan instead of applying."},
+		{groupPlans, "plan_run", anywhere, flag(&s.PlanRun), "false", limiting, "Applies the saved plan."},
+		{groupPlans, "plan_checksum_file", anywhere, text(&s.PlanChecksumFile), "", limiting, "With `plan_run`: apply only the plan whose checksum is in this file."},
+		{groupPlans, "on_changed_inputs", anywhere, choice(&s.OnChangedInputs, "fail", "restore", "warn"), `"fail"`, limiting, "With `plan_run`: what to do if files have changed since the plan."},
+		{groupPlans, "plan_encryption_key", anywhere, text(&s.PlanEncryptionKey), "", limiting, "A passphrase that encrypts saved plans. Set it under `source`, so that get has it too."},
+
+		{groupEngine, "engine", anywhere, choice(&s.Engine, "terraform", "opentofu|tofu"), "Terraform if installed", 0, "Which engine runs."},
+		{groupEngine, "engine_version", anywhere, text(&s.EngineVersion), "chosen", 0, "An exact version or a constraint."},
+		{groupEngine, "engine_mirror", anywhere, text(&s.EngineMirror), "the vendor", 0, "Base URL to download engines from."},
+		{groupEngine, "provider_mirror", anywhere, text(&s.ProviderMirror), "", 0, "A directory or HTTPS URL to install providers from."},
+		{groupEngine, "plugin_dir", anywhere, text(&s.PluginDir), "", 0, "The only directory to take providers from, relative to `terraform_source`."},
+		{groupEngine, "lockfile", anywhere, choice(&s.Lockfile, "reconcile", "readonly", "upgrade"), `"reconcile"`, limiting, "How init treats the dependency lock file."},
+		{groupEngine, "provider_migrations", anywhere, migrations(&s.Migrations), "", 0, "Map of old provider address, or bare legacy name, to new address."},
+		{groupEngine, "migrate_providers", anywhere, flag(&s.MigrateProviders), "true", limiting, "`false` reports addresses that need migrating, and stops."},
+
+		{groupPrivate, "private_key", anywhere, text(&s.PrivateKey), "", 0, "An SSH key for module downloads, served from memory."},
+		{groupPrivate, "known_hosts", anywhere, lines(&s.KnownHosts), "", limiting, "Lines of a `known_hosts` file. Turns on strict SSH host checking."},
+		{groupPrivate, "git_credentials", anywhere, records(&s.GitCredentials, gitCredentialKeys), "", 0, "Logins for HTTPS module sources."},
+		{groupPrivate, "registry_tokens", anywhere, textMap(&s.RegistryTokens), "", 0, "Map of host to token, for private registries and HCP Terraform."},
+
+		{groupGet, "output_statefile", inGet, flag(&s.OutputStatefile), "false", 0, "Also writes `terraform.tfstate`."},
+		{groupGet, "output_planfile", inGet, flag(&s.OutputPlanfile), "false", 0, "For a plan version, also writes `plan.json`."},
+		{groupGet, "strict_version", inSource | inGet, flag(&s.StrictVersion), "false", 0, "Fails, instead of warning, when the state has moved past the requested version."},
+		{groupGet, "output_module", anywhere, text(&s.OutputModule), "", 0, "Refused: engines dropped the feature in Terraform 0.12."},
+	}
+}
+
+func member(name string, v value, traits trait, doc string) key {
+	return key{group: groupUngrouped, name: name, place: anywhere, value: v, traits: traits, doc: doc}
+}
+
+func bucketKeys(b *Bucket) []key {
+	return []key{
+		member("bucket", text(&b.Bucket), required, "The bucket."),
+		member("bucket_path", text(&b.Path), required, "The folder that holds `<env>.tfstate`."),
+		member("access_key_id", text(&b.AccessKeyID), required, "The access key."),
+		member("secret_access_key", text(&b.SecretAccessKey), required, "Its secret."),
+		member("region", text(&b.Region), 0, "Another name for `region_name`."),
+		member("region_name", text(&b.Region), 0, "The region; `us-east-1` if not set."),
+		member("endpoint", text(&b.Endpoint), 0, "The URL of an S3-compatible service, addressed in path style."),
+		member("server_side_encryption", text(&b.ServerSideEncryption), 0, "Such as `AES256`."),
+		member("sse_kms_key_id", text(&b.KMSKeyID), 0, "A KMS key; implies `aws:kms`."),
+		member("driver", choice(&b.Driver, "s3"), 0, "There is only one."),
+		member("use_signing_v2", flag(&b.SigningV2), 0, "Only warns: requests are signed with version 4."),
+		member("use_signing_v4", flag(&b.SigningV4), 0, "Has no effect: requests are signed with version 4."),
+	}
+}
+
+func gitCredentialKeys(c *GitCredential) []key {
+	return []key{
+		member("host", text(&c.Host), required, "The git server, with its port if that is not 443."),
+		member("username", text(&c.Username), required, "The user."),
+		member("password", text(&c.Password), required, "The password or access token."),
+	}
+}
+
+func moduleOverrideKeys(o *ModuleOverride) []key {
+	return []key{
+		member("src", text(&o.Src), required, "The file."),
+		member("dst", text(&o.Dst), required, "The directory to place it in."),
+	}
+}

@@ -1,0 +1,76 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Resolve returns where a path of the pipeline lies. Relative ones start at dir.
+func Resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// MountedInputs is the advice for a path that is not in the build directory.
+func MountedInputs(buildDir string) string {
+	entries, _ := os.ReadDir(buildDir) // an unreadable directory has no inputs
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	if len(names) == 0 {
+		names = []string{"none"}
+	}
+	return fmt.Sprintf("Paths start at the build directory. Mounted inputs: %s.\n"+
+		"Concourse mounts only the inputs that `params` mentions; list any other under the put's `inputs:`.", strings.Join(names, ", "))
+}
+
+func (r *report) validatePaths(s *Settings, buildDir string) {
+	need := func(directory bool, name string, paths ...string) {
+		for _, path := range paths {
+			if path == "" {
+				continue
+			}
+			info, err := os.Stat(Resolve(buildDir, path))
+			switch {
+			case err != nil:
+				r.missingPath = true
+				r.fault(r.at(name), "names %s, which does not exist", path)
+			case directory && !info.IsDir():
+				r.fault(r.at(name), "names %s, which is a file; name a directory", path)
+			case !directory && info.IsDir():
+				r.fault(r.at(name), "names %s, which is a directory; name a file", path)
+			}
+		}
+	}
+	const file, directory = false, true
+
+	need(file, "env_name_file", s.EnvNameFile)
+	if s.Action == Unlock {
+		return
+	}
+	need(directory, "terraform_source", s.TerraformSource)
+	need(file, "override_files", s.OverrideFiles...)
+	for _, override := range s.ModuleOverrideFiles {
+		need(file, "module_override_files", override.Src)
+	}
+	if !strings.Contains(s.ProviderMirror, "://") {
+		need(directory, "provider_mirror", s.ProviderMirror)
+	}
+	if s.PluginDir != "" {
+		need(directory, "plugin_dir", Resolve(s.TerraformSource, s.PluginDir))
+	}
+	if s.PlanRun { // the plan holds its variables and imports
+		need(file, "plan_checksum_file", s.PlanChecksumFile)
+		return
+	}
+	need(file, "var_files", s.VarFiles...)
+	need(file, "import_files", s.ImportFiles...)
+	need(file, "vars_from_files", slices.Sorted(maps.Values(s.VarsFromFiles))...)
+}

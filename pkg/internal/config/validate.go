@@ -1,0 +1,145 @@
+package config
+
+import (
+	"maps"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-version"
+
+	"terraform-resource/pkg/internal/concourse"
+)
+
+// validate checks what no single value can show.
+func (r *report) validate(s *Settings, v concourse.Version, buildDir string) {
+	r.validateState(s)
+	r.validateEngine(s)
+	if s.EnvName != "" {
+		var err error
+		if s.EnvName, err = EnvName(s.EnvName); err != nil {
+			r.fault(r.at("env_name"), "%v", err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(s.Env[name], "\x00") {
+			r.fault(r.at("env"), "has an entry that cannot be an environment variable: a name holds no `=`, and neither side a NUL")
+		}
+	}
+
+	if r.verb == Put {
+		r.validatePut(s)
+		r.validatePaths(s, buildDir)
+		return
+	}
+	r.validateVersion(v)
+	if r.verb == Get && s.OutputModule != "" {
+		r.fault(r.at("output_module"), "is not supported, since Terraform 0.12 dropped the feature; add outputs to the root module instead")
+	}
+}
+
+var backendType = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
+
+func (r *report) validateState(s *Settings) {
+	switch {
+	case s.Storage != nil && s.MigratedFromStorage != nil:
+		r.fault("source.storage", "cannot stand beside migrated_from_storage; keep one")
+	case s.Storage != nil && s.BackendType != "":
+		r.fault("source.storage", "cannot stand beside backend_type; rename it to migrated_from_storage to move the state into the backend")
+	case s.Storage == nil && !r.given("backend_type"):
+		r.fault("source.backend_type", "is missing; name the backend that holds the state, such as s3 or gcs")
+	case s.BackendType != "" && !backendType.MatchString(s.BackendType):
+		r.fault(r.at("backend_type"), "must be the lower-case name of a backend, such as s3 or gcs")
+	case s.BackendType == "local":
+		r.validateLocal(s)
+	}
+	for name, b := range map[string]*Bucket{"storage": s.Storage, "migrated_from_storage": s.MigratedFromStorage} {
+		if b != nil && b.SigningV2 {
+			r.warnings = append(r.warnings, r.at(name)+".use_signing_v2 is ignored; requests are signed with version 4")
+		}
+	}
+}
+
+func (r *report) validateLocal(s *Settings) {
+	if !s.AllowLocalBackend {
+		r.fault(r.at("backend_type"), "cannot be local, because the state would vanish with the container; choose a remote backend, or set allow_local_backend for a trial")
+		return
+	}
+	for _, name := range []string{"path", "workspace_dir"} {
+		raw := s.BackendConfig[name]
+		if unset(raw) {
+			continue
+		}
+		if path, _ := scalar(raw); !filepath.IsAbs(path) {
+			r.fault(r.at("backend_config")+"."+name, "must be an absolute path, because each step runs in another directory")
+		}
+	}
+}
+
+func (r *report) validateEngine(s *Settings) {
+	if _, err := version.NewConstraint(s.EngineVersion); s.EngineVersion != "" && err != nil {
+		r.fault(r.at("engine_version"), `must be a version such as "1.9.8" or a constraint such as "~> 1.9.0"`)
+	}
+	if s.EngineMirror != "" && !isURL(s.EngineMirror, "https", "http") {
+		r.fault(r.at("engine_mirror"), "must be an http or https URL")
+	}
+	if strings.Contains(s.ProviderMirror, "://") && !isURL(s.ProviderMirror, "https") {
+		r.fault(r.at("provider_mirror"), "must be a directory or an https URL")
+	}
+	for _, first := range s.Migrations {
+		for _, second := range s.Migrations {
+			if first != second && !first.From.Legacy() && second.Covers(first.To) {
+				r.fault(r.at("provider_migrations"), "moves %s to %s, and that on to %s; name the final address", first.From, first.To, second.To)
+			}
+		}
+	}
+}
+
+func isURL(text string, schemes ...string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.Host != "" && slices.Contains(schemes, u.Scheme)
+}
+
+func (r *report) validateVersion(v concourse.Version) {
+	if v == (concourse.Version{}) && r.verb == Check {
+		return
+	}
+	if v.EnvName == "" {
+		r.fault("version.env_name", "is missing")
+	} else if _, err := EnvName(v.EnvName); err != nil {
+		r.fault("version.env_name", "%v", err)
+	}
+	if _, err := strconv.ParseUint(v.Serial, 10, 64); v.Serial != "" && err != nil {
+		r.fault("version.serial", "must be a whole number in quotes")
+	}
+	if _, err := time.Parse(time.RFC3339, v.LastModified); v.LastModified != "" && err != nil {
+		r.fault("version.last_modified", "must be a time such as 2026-01-31T12:00:00Z")
+	}
+}
+
+func (r *report) validatePut(s *Settings) {
+	conflict := func(is bool, name, why string) {
+		if is {
+			r.fault(r.at(name), "%s", why)
+		}
+	}
+	inspects := s.Action == Drift || s.Action == Unlock
+	conflict(s.PlanOnly && s.PlanRun, "plan_only", "cannot stand beside plan_run; use two puts")
+	conflict(s.PlanOnly && inspects, "plan_only", "does not go with action: "+string(s.Action))
+	conflict(s.PlanRun && inspects, "plan_run", "does not go with action: "+string(s.Action))
+	conflict(s.Action == Unlock && !r.given("lock_id"), "params.lock_id", "is missing; the put that met the lock printed it")
+	conflict(s.Action == Unlock && s.Storage != nil, "action", "cannot be unlock, because `storage` has no locks")
+	conflict(strings.HasPrefix(s.LockID, "-"), "lock_id", "cannot start with a dash")
+	conflict(s.Action != Unlock && !r.given("terraform_source"), "params.terraform_source", "is missing; name the directory of the root module, such as my-repo/terraform")
+	conflict(len(s.Replace) > 0 && (s.Action == Destroy || s.Action == Refresh), "replace", "does not go with action: "+string(s.Action))
+	conflict(s.Action == Refresh && s.Refresh != nil && !*s.Refresh, "refresh", "cannot be false with action: refresh")
+
+	// Under source these are defaults for other puts; in params they are a mistake that would apply too much.
+	inParams := func(name string) bool { return strings.HasPrefix(r.at(name), "params.") }
+	conflict(inParams("plan_checksum_file") && !s.PlanRun && !s.PlanOnly, "plan_checksum_file", "needs plan_run: true; without it the put would apply an unreviewed plan")
+	conflict(inParams("lock_id") && s.Action != Unlock, "lock_id", "needs action: unlock")
+}

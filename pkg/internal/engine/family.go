@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"syscall"
+)
+
+// familyVariable marks the environment of one run. terraform-exec does not
+// tell the engine's pid, and providers and provisioners inherit the mark even
+// after their parent has died.
+const familyVariable = "TF_RESOURCE_RUN"
+
+// family is the processes of one run. It is empty where there is no /proc.
+type family string
+
+type process struct {
+	pid, parent int
+	executable  string
+}
+
+func (f family) members() []process {
+	entries, _ := os.ReadDir("/proc")
+	mark := []byte(familyVariable + "=" + string(f))
+	var members []process
+	children := map[int][]process{}
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		// A process may end at any point here; it then matches nothing.
+		dir := "/proc/" + entry.Name()
+		p := process{pid: pid}
+		stat, _ := os.ReadFile(dir + "/stat")
+		var state string
+		if _, err := fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &p.parent); err != nil || state == "Z" {
+			continue
+		}
+		p.executable, _ = os.Readlink(dir + "/exe")
+		if environ, _ := os.ReadFile(dir + "/environ"); bytes.Contains(environ, mark) {
+			members = append(members, p)
+		} else {
+			children[p.parent] = append(children[p.parent], p)
+		}
+	}
+	for i := 0; i < len(members); i++ { // and those that cleared their environment
+		members = append(members, children[members[i].pid]...)
+	}
+	return members
+}
+
+// engineOf finds the process that we started. When we are pid 1, orphans
+// become our children too, but only the engine leads a process group and is the oldest.
+func engineOf(members []process) (process, bool) {
+	var found process
+	for _, p := range members {
+		if group, _ := syscall.Getpgid(p.pid); p.parent == os.Getpid() && group == p.pid && (found.pid == 0 || p.pid < found.pid) {
+			found = p
+		}
+	}
+	return found, found.pid != 0
+}
+
+func (f family) signalEngine(signal syscall.Signal) bool {
+	engine, ok := engineOf(f.members())
+	return ok && syscall.Kill(engine.pid, signal) == nil
+}
+
+type victims bool
+
+const (
+	everyone     victims = true
+	childrenOnly victims = false
+)
+
+func (f family) kill(who victims) {
+	// More than once, since a process can fork between the look and the kill.
+	for range 3 {
+		members := f.members()
+		engine, _ := engineOf(members)
+		killed := false
+		for _, p := range members {
+			// An old engine is two processes of one executable.
+			if who == everyone || p.executable != engine.executable {
+				killed = syscall.Kill(p.pid, syscall.SIGKILL) == nil || killed
+			}
+		}
+		if !killed {
+			return
+		}
+	}
+}

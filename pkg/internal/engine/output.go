@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"io"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+
+	"terraform-resource/pkg/internal/buildlog"
+)
+
+var (
+	// Indented lines are parts of a diff, which can hold any text.
+	changing    = regexp.MustCompile(`^\S.*: (Creating|Modifying|Destroying)\.\.\.( \[.*)?$|^\{.*"action":"(create|update|delete|replace)".*"type":"apply_start"`)
+	finished    = regexp.MustCompile(`^(?:Apply|Destroy) complete! Resources: (.*)\.$`)
+	debugLine   = regexp.MustCompile(`^(\{"@|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d)`)
+	decoration  = regexp.MustCompile(`\x1b\[[0-9;]*m|^(\x1b\[[0-9;]*m)*[│╷╵](\x1b\[[0-9;]*m)* ?`)
+	quotedLine  = regexp.MustCompile(`^ +\d+:( |$)`)
+	noise       = regexp.MustCompile(`^(Acquiring|Releasing) state lock\.|^Initializing the backend\.\.\.$|has been successfully initialized!$`)
+	noiseToNext = regexp.MustCompile(`^Successfully configured the backend|^\w+ has created a lock file|^Providers are signed by`)
+)
+
+// output watches one run's stdout and stderr.
+type output struct {
+	out, err buildlog.Lines
+	live     *buildlog.Stream // nil unless the command is visible
+	debug    *buildlog.Stream // nil unless TF_LOG asks for it
+	capture  io.Writer
+	private  string
+
+	interrupted atomic.Bool
+	began       bool
+	// counts is the engine's own summary of an apply.
+	counts string
+	// dump is the state, which the engine prints when it can save it nowhere.
+	dump strings.Builder
+	held strings.Builder
+
+	skipping, afterBlank                bool // stdout
+	inDebug, inDump, inPrivate, failing bool // stderr
+}
+
+func (e *Engine) newOutput(c command, debug bool) *output {
+	o := &output{capture: c.capture, private: filepath.Base(e.TempDir), afterBlank: true}
+	o.out.Each, o.err.Each = o.stdoutLine, o.stderrLine
+	if c.visible {
+		o.live = e.Log.Stream()
+		if debug {
+			o.debug = e.Log.Stream()
+		}
+	}
+	return o
+}
+
+func (o *output) stdout() io.Writer { return &o.out }
+func (o *output) stderr() io.Writer { return &o.err }
+
+func (o *output) stdoutLine(line string) {
+	if line == "Interrupt received." || strings.HasPrefix(line, `{"@level":"info","@message":"\nInterrupt received.`) {
+		o.interrupted.Store(true)
+	}
+	if o.live == nil {
+		return
+	}
+	o.began = o.began || changing.MatchString(line)
+	if match := finished.FindStringSubmatch(line); match != nil {
+		o.counts = match[1]
+	}
+
+	blank := strings.TrimSpace(line) == ""
+	o.skipping = o.skipping && !blank && !strings.HasPrefix(line, "Initializing") || noiseToNext.MatchString(line)
+	if o.skipping || noise.MatchString(line) || line == "" && o.afterBlank {
+		return
+	}
+	o.afterBlank = blank
+	o.live.Line(line)
+	if o.capture != nil {
+		_, _ = io.WriteString(o.capture, line+"\n") // a buffer
+	}
+}
+
+func (o *output) stderrLine(line string) {
+	line = decoration.ReplaceAllString(line, "")
+	if o.debug != nil {
+		o.failing = o.failing || strings.HasPrefix(line, "Error")
+		continues := o.inDebug && line != "" && !strings.HasPrefix(line, "Error") && !strings.HasPrefix(line, "panic") || o.inDebug && !o.failing && line == ""
+		if o.inDebug = debugLine.MatchString(line) || continues; o.inDebug {
+			o.debug.Line(line)
+			return
+		}
+	}
+	if o.inDump || line == "{" || strings.HasPrefix(line, `{"version":4,`) {
+		o.inDump = line == "{" || o.inDump && line != "}"
+		o.dump.WriteString(line + "\n")
+		return
+	}
+	if strings.HasPrefix(line, "  on ") {
+		o.inPrivate = strings.Contains(line, o.private)
+	}
+	if !o.inPrivate || !quotedLine.MatchString(line) {
+		o.held.WriteString(line + "\n")
+	}
+}
+
+func (o *output) close() {
+	o.out.Flush()
+	o.err.Flush()
+	for _, stream := range []*buildlog.Stream{o.live, o.debug} {
+		if stream != nil {
+			stream.Close()
+		}
+	}
+}
+
+func (o *output) errors() string { return strings.TrimSpace(o.held.String()) }

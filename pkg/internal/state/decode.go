@@ -1,0 +1,187 @@
+package state
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+
+	tfjson "github.com/hashicorp/terraform-json"
+)
+
+// Why a state cannot be decoded. None of them quotes its content.
+var (
+	ErrEmpty     = errors.New("the state is empty")
+	ErrEncrypted = errors.New("the state is encrypted")
+	ErrFormat    = errors.New("the state is not in format 4")
+	ErrDamaged   = errors.New("the state is cut short or not valid")
+)
+
+// Decode reads a format-4 state, and stops as soon as it has what depth asks
+// for. What follows the state is ignored: engines print warnings there.
+func Decode(r io.Reader, depth Depth) (*Snapshot, error) {
+	d := decoder{json: json.NewDecoder(r), seen: map[string]bool{}}
+	d.json.UseNumber()
+	token, err := d.json.Token()
+	if errors.Is(err, io.EOF) {
+		return nil, ErrEmpty
+	}
+	if token != json.Delim('{') {
+		return nil, ErrDamaged
+	}
+	for d.json.More() {
+		if err := d.field(); errors.Is(err, ErrFormat) || errors.Is(err, ErrEncrypted) {
+			return nil, err
+		} else if err != nil {
+			return nil, ErrDamaged
+		}
+		head := d.seen["version"] && d.seen["terraform_version"] && d.seen["serial"] && d.seen["lineage"]
+		if head && (depth == Head || depth == Outputs && d.seen["outputs"]) {
+			return &d.snapshot, nil
+		}
+	}
+	if _, err := d.json.Token(); err != nil || !d.seen["version"] {
+		return nil, ErrDamaged
+	}
+	return &d.snapshot, nil
+}
+
+type decoder struct {
+	json     *json.Decoder
+	seen     map[string]bool
+	snapshot Snapshot
+}
+
+// skipped stands for a value that is not kept.
+type skipped struct{}
+
+func (*skipped) UnmarshalJSON([]byte) error { return nil }
+
+func (d *decoder) field() error {
+	token, err := d.json.Token()
+	if err != nil {
+		return err
+	}
+	name, _ := token.(string)
+	d.seen[name] = true
+	switch name {
+	case "version":
+		var format int
+		if err := d.json.Decode(&format); err != nil || format == 4 {
+			return err
+		}
+		return ErrFormat
+	case "encrypted_data", "encryption_version":
+		return ErrEncrypted
+	case "terraform_version":
+		return d.json.Decode(&d.snapshot.EngineVersion)
+	case "serial":
+		return d.json.Decode(&d.snapshot.Serial)
+	case "lineage":
+		return d.json.Decode(&d.snapshot.Lineage)
+	case "outputs":
+		return d.outputs()
+	case "resources":
+		return d.resources()
+	}
+	return d.json.Decode(&skipped{})
+}
+
+func (d *decoder) outputs() error {
+	var stored map[string]struct {
+		Value     any
+		Sensitive bool
+	}
+	if err := d.json.Decode(&stored); err != nil {
+		return err
+	}
+	d.snapshot.Outputs = make(map[string]tfjson.StateOutput, len(stored))
+	for name, output := range stored {
+		d.snapshot.Outputs[name] = tfjson.StateOutput{Value: output.Value, Sensitive: output.Sensitive}
+	}
+	return nil
+}
+
+// resources decodes one resource at a time, so memory follows the largest one.
+func (d *decoder) resources() error {
+	if token, err := d.json.Token(); err != nil || token == nil {
+		return err
+	} else if token != json.Delim('[') {
+		return ErrDamaged
+	}
+	for d.json.More() {
+		var stored storedResource
+		if err := d.json.Decode(&stored); err != nil {
+			return err
+		}
+		resource, err := stored.resource()
+		if err != nil {
+			return err
+		}
+		d.snapshot.Resources = append(d.snapshot.Resources, resource)
+	}
+	_, err := d.json.Token()
+	return err
+}
+
+type storedResource struct {
+	Module, Mode, Type, Name, Provider string
+	Instances                          []struct {
+		IndexKey any `json:"index_key"`
+		Deposed  string
+		// OpenTofu names the provider here when its block has for_each.
+		Provider   string
+		Attributes struct{ ID any }
+		Flat       struct{ ID any } `json:"attributes_flat"`
+	}
+}
+
+func (s storedResource) resource() (Resource, error) {
+	resource := Resource{Address: s.Type + "." + s.Name, Type: s.Type, Managed: s.Mode != "data"}
+	if !resource.Managed {
+		resource.Address = "data." + resource.Address
+	}
+	if s.Module != "" {
+		resource.Address = s.Module + "." + resource.Address
+	}
+	for _, stored := range s.Instances {
+		instance := Instance{Address: resource.Address, Deposed: stored.Deposed}
+		if stored.IndexKey != nil {
+			instance.Address += "[" + string(JSON(stored.IndexKey)) + "]"
+		}
+		for _, id := range []any{stored.Attributes.ID, stored.Flat.ID} {
+			if id != nil {
+				instance.ID = Text(id)
+			}
+		}
+		if s.Provider == "" {
+			s.Provider = stored.Provider
+		}
+		resource.Instances = append(resource.Instances, instance)
+	}
+	var err error
+	resource.Provider, err = parseProviderConfig(s.Provider)
+	return resource, err
+}
+
+// Contents is Snapshot.Contents for a state that is too large to decode
+// cheaply, such as a saved plan. It copies no value.
+func Contents(data []byte) (outputs, types []string, err error) {
+	var stored struct {
+		Version   int
+		Outputs   map[string]skipped
+		Resources []struct{ Type string }
+	}
+	if json.Unmarshal(data, &stored) != nil {
+		return nil, nil, ErrDamaged
+	}
+	if stored.Version != 4 {
+		return nil, nil, ErrFormat
+	}
+	for name := range stored.Outputs {
+		outputs = append(outputs, name)
+	}
+	for _, resource := range stored.Resources {
+		types = append(types, resource.Type)
+	}
+	return outputs, types, nil
+}
