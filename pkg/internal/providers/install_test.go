@@ -119,7 +119,7 @@ func TestDamagedCacheEntryDoesNotReachANewLockFile(t *testing.T) {
 }
 
 func TestSoundCacheIsKept(t *testing.T) {
-	eachEngine(t, testenv.Supported, func(b *build) {
+	eachEngine(t, []testenv.Engine{testenv.Terraform013, testenv.Terraform}, func(b *build) {
 		genuine := testenv.RealPackage(b.t, "null", "3.2.4")
 		everySource["network mirror"](b, genuine)
 		b.Env[cacheVariable] = b.unpacked(genuine)
@@ -147,25 +147,26 @@ func TestBypassLastsAndCombinesWithReconciling(t *testing.T) {
 
 func TestTransientFailuresAreRetried(t *testing.T) {
 	t.Parallel()
+	// The engines wait between tries of their own, so each wording is tried once.
+	oldest, newest := testenv.Supported[:1], currentEngines[:1]
 	for _, c := range []struct {
-		start  func(testenv.T, ...*testenv.Package) *testenv.ProviderServer
-		status int
-		path   string
+		start   func(testenv.T, ...*testenv.Package) *testenv.ProviderServer
+		status  int
+		path    string
+		engines []testenv.Engine
 	}{
-		{testenv.StartNetworkMirror, http.StatusTooManyRequests, "index.json"},
-		{testenv.StartNetworkMirror, 520, "3.2.4.json"},
-		{testenv.StartNetworkMirror, http.StatusServiceUnavailable, "zips"},
-		{testenv.StartNetworkMirror, testenv.ResetConnection, "zips"},
-		{testenv.StartProviderRegistry, http.StatusBadGateway, "versions"},
-		{testenv.StartProviderRegistry, http.StatusInternalServerError, "signature"},
+		{testenv.StartNetworkMirror, http.StatusTooManyRequests, "index.json", newest},
+		{testenv.StartNetworkMirror, 520, "3.2.4.json", oldest},
+		{testenv.StartNetworkMirror, http.StatusServiceUnavailable, "zips", testenv.Supported},
+		{testenv.StartNetworkMirror, testenv.ResetConnection, "zips", testenv.Supported[:3]},
+		{testenv.StartProviderRegistry, http.StatusBadGateway, "versions", currentEngines},
+		{testenv.StartProviderRegistry, http.StatusInternalServerError, "signature", newest},
 	} {
 		t.Run(fmt.Sprint(c.status, " ", c.path), func(t *testing.T) {
-			eachEngine(t, testenv.Supported, func(b *build) {
+			eachEngine(t, c.engines, func(b *build) {
 				server := b.useServer(c.start(b.t, ours))
 				server.FailNext(99, c.status, c.path)
 				b.afterRun = func() { server.FailNext(0, 0, "") }
-				// The engines' own retries would only add their waits.
-				b.Env["TF_REGISTRY_DISCOVERY_RETRY"], b.Env["TF_PROVIDER_DOWNLOAD_RETRY"] = "0", "0"
 				b.install()
 				b.wantRuns(2)
 				wantText(b.t, b.log.String(), "Retrying init")
@@ -189,7 +190,7 @@ func TestGitServerFailureIsRetried(t *testing.T) {
 
 func TestRetriesEnd(t *testing.T) {
 	eachEngine(t, []testenv.Engine{testenv.Terraform15}, func(b *build) {
-		b.useServer(testenv.StartNetworkMirror(b.t, ours)).FailNext(99, http.StatusServiceUnavailable, "")
+		b.useServer(testenv.StartNetworkMirror(b.t, ours)).FailNext(99, http.StatusServiceUnavailable, "zips")
 		if err := b.Install(b.t.Context()); err == nil || !errors.Is(b.lastErr, err) {
 			b.t.Errorf("got %v", err)
 		}

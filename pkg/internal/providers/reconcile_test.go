@@ -23,7 +23,7 @@ func eachSource(t *testing.T, engines []testenv.Engine, test func(b *build, serv
 func TestLockFromAnotherPlatformIsReconciled(t *testing.T) {
 	eachSource(t, lockingEngines, func(b *build, serve func(...*testenv.Package)) {
 		p := ours
-		if b.engine == testenv.Terraform {
+		if b.engine == testenv.Terraform { // once for each source, as it is large
 			p = testenv.RealPackage(b.t, "null", "3.2.4")
 		}
 		serve(p, theirs, newer)
