@@ -155,3 +155,18 @@ func TestEngineConfirmsVerdicts(t *testing.T) {
 		}
 	})
 }
+
+func TestMixturesThatAnOldEngineAcceptsOnlyWarn(t *testing.T) {
+	for typ, value := range map[string]string{
+		"list(list(any))":              `[[],[{"a":"b"}]]`,
+		"list(object({a = set(any)}))": `[{"a":[]},{"a":[{"a":null,"b":"c"}]}]`,
+	} {
+		in := build(t, files{"src/main.tf": declare(typ)})
+		in.ParamsVars = raw(t, `{"v":`+value+"}")
+		prepared := prepare(t, in)
+		mentions(t, prepared.Warnings, "`v` mixes elements")
+		if out, err := run(t, testenv.Terraform013, in, prepared.Files, "plan"); err != nil {
+			t.Errorf("%s: %v\n%.2000s", typ, err, out)
+		}
+	}
+}

@@ -69,6 +69,15 @@ func (n *node) has(key string) bool {
 	return slices.ContainsFunc(n.entries, func(e entry) bool { return e.key == key })
 }
 
+// children returns the items of a list or the values of a map.
+func (n *node) children() []*node {
+	children := slices.Clone(n.items)
+	for _, e := range n.entries {
+		children = append(children, e.value)
+	}
+	return children
+}
+
 // describe names a value's kind for a message.
 func (n *node) describe() string {
 	switch n.kind {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"strings"
 	"testing"
 )
 
@@ -125,7 +124,7 @@ func TestGeneratedFiles(t *testing.T) {
 	same(t, prepare(t, in).Files, nil)
 
 	in.VarFiles, in.SourceVars = []string{"prod.TFVARS"}, raw(t, `{"e": {"f": "<1>", "g": [18446744073709551616]}}`)
-	in.Only = func(name string) bool { return strings.Contains("bde", name) }
+	in.Only = func(name string) bool { return name != "a" && name != "c" }
 	var contents []string
 	for _, path := range prepare(t, in).Files {
 		info, err := os.Stat(path)
@@ -166,7 +165,7 @@ func TestOnly(t *testing.T) {
 func TestVarsFromFiles(t *testing.T) {
 	for content, want := range map[string]string{
 		"":                      `""`,
-		" 007 \n":               `" 007 "`,
+		"007\t\n":               `"007\t"`,
 		byteOrderMark + "a\r\n": `"a"`,
 		utf16Text("é\r\n"):      `"é"`,
 		"a\nb\n":                `"a\nb\n"`,

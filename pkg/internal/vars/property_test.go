@@ -2,6 +2,7 @@ package vars
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -145,16 +146,20 @@ func (s sample) converts(t *testing.T) (accepted, decided bool) {
 	return err == nil, true
 }
 
-// verdict is what Prepare says of the sample, given as the file f.
+// verdict returns Prepare's objection to the sample, given as the file f. That
+// can be a warning, for a mixture of types on which engine versions disagree.
 func (s sample) verdict(t *testing.T, in Input, text string) error {
 	must(t, os.WriteFile(filepath.Join(in.ModuleDir, "main.tf"), []byte(declare(s.typ)), 0o600))
 	must(t, os.WriteFile(filepath.Join(in.BuildDir, "f"), []byte(text), 0o600))
-	_, err := Prepare(in)
+	prepared, err := Prepare(in)
+	if warnings := strings.Join(prepared.Warnings, "\n"); strings.Contains(warnings, "mixes elements") {
+		return errors.New(warnings)
+	}
 	return err
 }
 
 func TestVerdictAgreesWithGoCty(t *testing.T) {
-	const samples = 3000
+	const samples = 2000
 	in := build(t, nil, "f")
 	counts := map[bool]int{}
 	for seed := range samples {

@@ -2,6 +2,7 @@ package vars
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
@@ -29,12 +30,34 @@ func (c *checker) commonTypes(a assignment) {
 		holdsLast := strings.HasPrefix(last, inner.path+".") || strings.HasPrefix(last, inner.path+"[")
 		if !holdsLast && refused(inner.node, inner.typ, nil) {
 			last = inner.path
-			c.wrong(inner.line, inner.path, "mixes elements of different types, expected %s with one type for all", typeName(inner.typ))
+			weight := doubt
+			if inner.isPlainlyMixed() {
+				weight = c.mismatch
+			}
+			c.say(weight, inner.line, inner.path, "mixes elements of different types, expected %s with one type for all", typeName(inner.typ))
 		}
 	}
-	if c.faults == 0 {
-		c.wrong(a.line, a.key, "does not agree in type with the defaults of its optional attributes, expected %s", typeName(c.variable.typ))
+	if c.faults == 0 && last == "" {
+		c.say(doubt, a.line, a.key, "mixes elements of different types, counting the defaults of its optional attributes")
 	}
+}
+
+// isPlainlyMixed reports a mixture that no engine accepts: scalars beside lists
+// or maps. On subtler ones, above all with nulls, engine versions disagree.
+func (c collection) isPlainlyMixed() bool {
+	scalar, nested := false, false
+	for _, element := range c.node.children() {
+		if element.kind == kindList || element.kind == kindMap {
+			nested = true
+		} else {
+			scalar = true
+		}
+	}
+	return scalar && nested && !holdsNull(c.node)
+}
+
+func holdsNull(n *node) bool {
+	return n.kind == kindNull || slices.ContainsFunc(n.children(), holdsNull)
 }
 
 // refused reports whether go-cty is sure that n does not convert to typ.
@@ -53,11 +76,12 @@ func refused(n *node, typ cty.Type, defaults *typeexpr.Defaults) (sure bool) {
 	return err != nil
 }
 
-var hugeExponent = regexp.MustCompile(`^[-+]?[0-9.]+[eEpP][-+]?[0-9]{4,}$`)
+// hugeNumber matches numbers that go-cty could take minutes to read or to spell out.
+var hugeNumber = regexp.MustCompile(`^[-+]?([0-9.]+[eEpP][-+]?[0-9]{4,}$|[0-9.]{1000})`)
 
 // wholeValue returns n for go-cty, unless it is unknown or too costly to convert.
 func wholeValue(n *node, room *int) (cty.Value, bool) {
-	if *room--; *room < 0 || n.kind == kindComputed || hugeExponent.MatchString(n.text) {
+	if *room--; *room < 0 || n.kind == kindComputed || hugeNumber.MatchString(n.text) {
 		return cty.NilVal, false
 	}
 	var ok bool
