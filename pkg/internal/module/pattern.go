@@ -19,12 +19,11 @@ var (
 
 func isPattern(text string) bool { return strings.ContainsAny(text, hole+wildcards) }
 
-// cutPattern splits a pattern after its literal start.
-func cutPattern(text string) (literal, rest string) {
+func literalStart(text string) string {
 	if i := strings.IndexAny(text, hole+wildcards); i >= 0 {
-		return text[:i], text[i:]
+		return text[:i]
 	}
-	return text, ""
+	return text
 }
 
 // everything is the glob of a path of which only the directory is known.
@@ -32,7 +31,7 @@ const everything = "**/*"
 
 // splitPattern turns a pattern into the directory that is known and a glob below it.
 func splitPattern(text string) (dir, glob string) {
-	literal, _ := cutPattern(text)
+	literal := literalStart(text)
 	dir = literal[:strings.LastIndex(literal, "/")+1]
 	rest := text[len(dir):]
 	for strings.Contains(rest, "//") || strings.Contains(rest, "/./") {

@@ -144,7 +144,9 @@ func (s *survey) addSet(r read, set plan.FileSet) {
 				}
 				continue
 			}
-			c.claim, c.secret, c.optional = guessed, c.secret || possible, set.Dir == "."
+			// A guess at the whole build directory takes in every input, whatever it is for.
+			everyInput := set.Dir == "."
+			c.claim, c.secret, c.optional = guessed, c.secret || possible || everyInput, everyInput
 		}
 		s.add(c)
 	}

@@ -74,6 +74,7 @@ func (t tree) isGet(rel string) bool {
 func (t tree) matches(set plan.FileSet) (files []string, complete bool) {
 	depth := strings.Count(set.Pattern, "/")
 	deep := strings.Contains(set.Pattern, "**")
+	skipByProducts := set.Guessed && !byProduct.MatchString(strings.TrimSuffix(set.Pattern, "}"))
 	visited := 0
 	var walk func(below string, parents []string) bool
 	walk = func(below string, parents []string) bool {
@@ -89,7 +90,7 @@ func (t tree) matches(set plan.FileSet) (files []string, complete bool) {
 		for _, e := range entries {
 			name := path.Join(below, e.Name())
 			rel := path.Join(set.Dir, name)
-			if machinery(e.Name()) || set.Guessed && byProduct.MatchString(e.Name()) && strings.HasSuffix(set.Pattern, "*") {
+			if machinery(e.Name()) || skipByProducts && byProduct.MatchString(e.Name()) {
 				continue
 			}
 			typ := e.Type()

@@ -207,7 +207,7 @@ func bounded(texts []string) []string {
 
 // generalize returns one pattern that covers all of texts.
 func generalize(texts []string) string {
-	prefix, _ := cutPattern(texts[0])
+	prefix := literalStart(texts[0])
 	for _, t := range texts {
 		for !strings.HasPrefix(t, prefix) {
 			prefix = prefix[:len(prefix)-1]

@@ -35,7 +35,6 @@ type resourceChange struct {
 
 type outputChange struct {
 	Actions      tfjson.Actions  `json:"actions"`
-	After        json.RawMessage `json:"after"`
 	AfterUnknown json.RawMessage `json:"after_unknown"`
 }
 
@@ -43,18 +42,19 @@ type summarizer struct {
 	*scanner
 	summary       Summary
 	formatVersion string
+	engineVersion string
 	applyable     *bool
 	anyResource   bool
 	anyAction     bool
 	outputs       map[string]outputChange
-	priorOutputs  map[string]struct{ Value json.RawMessage }
 	// planned and drifted give the names of the attributes that change, by address.
 	planned, drifted map[string][]string
 	paths            map[string]bool
 }
 
 // Summarize reads the output of `show -json` for a plan, one resource at a
-// time. It ignores whatever follows the first JSON value.
+// time. It ignores whatever follows the first JSON value. On Terraform 0.13, a
+// change to outputs alone shows only in the exit status of the plan command.
 func Summarize(planJSON io.Reader) (Summary, error) {
 	z := summarizer{
 		scanner: newScanner(planJSON),
@@ -83,6 +83,8 @@ func (z *summarizer) member(key string) error {
 	switch key {
 	case "format_version":
 		return z.decode(&z.formatVersion)
+	case "terraform_version":
+		return z.decode(&z.engineVersion)
 	case "applyable":
 		return z.decode(&z.applyable)
 	case "output_changes":
@@ -185,16 +187,13 @@ func (c resourceChange) changedAttributes() []string {
 	return names
 }
 
-// priorState finds the outputs, and the data sources that planning has read.
+// priorState finds the data sources that planning has read.
 func (z *summarizer) priorState(key string) error {
 	if key != "values" {
 		return z.skip()
 	}
 	return z.object(func(key string) error {
-		switch key {
-		case "outputs":
-			return z.decode(&z.priorOutputs)
-		case "root_module":
+		if key == "root_module" {
 			return z.priorModule(0)
 		}
 		return z.skip()
@@ -267,7 +266,7 @@ func (z *summarizer) finish() Summary {
 		s.drift[address] = d
 	}
 	for name, change := range z.outputs {
-		if z.outputChanges(name, change) {
+		if z.outputChanges(change) {
 			s.Outputs = append(s.Outputs, name)
 		}
 	}
@@ -280,14 +279,11 @@ func (z *summarizer) finish() Summary {
 	return s
 }
 
-func (z *summarizer) outputChanges(name string, change outputChange) bool {
-	if change.Actions.NoOp() {
-		return false
+func (z *summarizer) outputChanges(change outputChange) bool {
+	// Terraform 0.13 lists every output as new and gives no earlier value, so
+	// only one that waits for the apply is known to change.
+	if strings.HasPrefix(z.engineVersion, "0.13.") {
+		return string(change.AfterUnknown) == "true"
 	}
-	// Terraform 0.13 plans to create every output, every time.
-	if z.formatVersion == "0.1" && change.Actions.Create() && string(change.AfterUnknown) != "true" {
-		prior := z.priorOutputs[name].Value
-		return !bytes.Equal(prior, change.After) && (prior != nil || string(change.After) != "null")
-	}
-	return true
+	return !change.Actions.NoOp()
 }

@@ -1,0 +1,113 @@
+package module
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"terraform-resource/pkg/internal/plan"
+	"terraform-resource/pkg/internal/plan/plantest"
+)
+
+func changes(t *testing.T, build, moduleDir string, in plan.Inputs) []Change {
+	t.Helper()
+	found, err := Changes(build, moduleDir, false, in)
+	must(t, err)
+	return found
+}
+
+func TestChangesAndRestoring(t *testing.T) {
+	main := files{"repo/tf/main.tf": `
+		provider "p" { key = file("key.json") }
+		output "o" { value = [file("a.txt"), fileset("t", "*.tpl"), fileexists("flag"), file("../shared/${r.x.id}")] }`}
+	planned, w := watch(t, checkout, main, files{"repo/tf/a.txt": "planned"})
+	in := finish(t, w, plan.Summary{})
+
+	build := checkout.Write(t, main.Write(t, t.TempDir()))
+	files{
+		"repo/tf/a.txt": "edited", "repo/tf/t/new.tpl": "", "repo/tf/new.tf": "", "repo/tf/flag": "",
+		"repo/tf/README.md": "edited", "repo/tf/key.json": "rotated", "repo/tf/t/new.txt": "", "repo/shared/new": "",
+		"repo/tf/" + lockFile: "", "repo/tf/" + backendFile: "",
+	}.Write(t, build)
+	must(t, os.Remove(filepath.Join(build, "repo/tf/t/x.tpl")))
+	found := changes(t, build, "repo/tf", in)
+	equal(t, found, []Change{
+		{Path: "repo/tf/a.txt", Kind: Changed}, {Path: "repo/tf/flag", Kind: Added}, {Path: "repo/tf/new.tf", Kind: Added},
+		{Path: "repo/tf/t/new.tpl", Kind: Added}, {Path: "repo/tf/t/x.tpl", Kind: Removed},
+	})
+	must(t, RestoreInputs(build, in, found))
+	equal(t, changes(t, build, "repo/tf", in), nil)
+
+	must(t, RestoreGenerated(build, "repo/tf", in))
+	if _, err := os.Stat(filepath.Join(build, "repo/tf", lockFile)); err == nil {
+		t.Error("a lock file that the plan did not have is still there")
+	}
+
+	// The apply job may call its input something else.
+	must(t, os.Rename(filepath.Join(planned, "repo"), filepath.Join(planned, "merged")))
+	files{"merged/tf/a.txt": "edited"}.Write(t, planned)
+	found = changes(t, planned, filepath.Join(planned, "merged/tf"), in)
+	equal(t, found, []Change{{Path: "merged/tf/a.txt", Kind: Changed, Planned: "repo/tf/a.txt"}})
+	must(t, RestoreInputs(planned, in, found))
+	equal(t, string(plantest.Read(t, planned, "merged/tf/a.txt")), "planned")
+}
+
+func TestGeneratedFiles(t *testing.T) {
+	build, w := watch(t, checkout, files{"repo/tf/main.tf": `provider "p" { config = "kubeconfig" }`, "repo/tf/" + lockFile: "lock"})
+	files{
+		"out/app.zip": "zip", "repo/tf/a.txt": "rewritten", "repo/tf/build/run": "script",
+		"repo/tf/kubeconfig": "secret", "repo/tf/terraform.tfstate": "", "repo/tf/.terraform/x": "", "other/unrelated": "",
+	}.Write(t, build)
+	must(t, os.Chmod(filepath.Join(build, "repo/tf/build/run"), 0o751))
+	outside := filepath.Join(files{"far.zip": ""}.Write(t, t.TempDir()), "far.zip")
+	in := finish(t, w, plan.Summary{Paths: []string{"../../out/app.zip", "t/y.txt", "absent", outside}})
+
+	var names []string
+	for _, f := range in.Generated {
+		names = append(names, f.Path)
+	}
+	equal(t, names, []string{"out/app.zip", "repo/tf/a.txt", "repo/tf/build/run"})
+	if notices := w.Notices(); len(notices) != 1 || !strings.Contains(notices[0], outside) {
+		t.Errorf("notices: %q", notices)
+	}
+
+	fresh := t.TempDir()
+	for range 2 {
+		must(t, RestoreGenerated(fresh, "repo/tf", in))
+	}
+	equal(t, string(plantest.Read(t, fresh, "out/app.zip"))+string(plantest.Read(t, fresh, "repo/tf", lockFile)), "ziplock")
+	info, err := os.Stat(filepath.Join(fresh, "repo/tf/build/run"))
+	must(t, err)
+	equal(t, info.Mode(), 0o751)
+}
+
+func TestGeneratedFilesHaveALimit(t *testing.T) {
+	build, w := watch(t, files{"repo/tf/main.tf": ""})
+	files{"repo/tf/huge.zip": ""}.Write(t, build)
+	must(t, os.Truncate(filepath.Join(build, "repo/tf/huge.zip"), generatedLimit+1))
+	_, err := w.Finish(plan.Summary{Paths: []string{"huge.zip"}})
+	mentions(t, err, "repo/tf/huge.zip", "64 MiB")
+
+	equal(t, finish(t, w, plan.Summary{}).Generated, nil)
+	equal(t, len(w.Notices()), 1)
+}
+
+func TestRestoringStaysInTheBuildDirectory(t *testing.T) {
+	top := files{"build/repo/main.tf": "", "outside/file": "untouched"}.Write(t, t.TempDir())
+	build := filepath.Join(top, "build")
+	for link, target := range map[string]string{"away": "../../outside", "link": "../../outside/file", "near": filepath.Join(build, "repo")} {
+		must(t, os.Symlink(target, filepath.Join(build, "repo", link)))
+	}
+	restore := func(path string) error {
+		return RestoreGenerated(build, "repo", plan.Inputs{Root: "repo", Generated: []plan.File{{Path: path, Mode: 0o644, Content: []byte("new")}}})
+	}
+	for _, path := range []string{"../outside/file", filepath.Join(top, "outside/file"), "repo/away/file", "repo/away/new/file"} {
+		mentions(t, restore(path), "leads out of the build directory")
+		mentions(t, RestoreInputs(build, plan.Inputs{}, []Change{{Path: path, Kind: Added}}), "leads out of the build directory")
+	}
+	must(t, restore("repo/link"))
+	must(t, restore("repo/near/inside"))
+	equal(t, string(plantest.Read(t, build, "repo/link"))+string(plantest.Read(t, build, "repo/inside")), "newnew")
+	equal(t, string(plantest.Read(t, top, "outside/file")), "untouched")
+}

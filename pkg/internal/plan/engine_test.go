@@ -1,0 +1,161 @@
+package plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"terraform-resource/internal/testenv"
+	"terraform-resource/pkg/internal/plan/plantest"
+)
+
+var modern = []testenv.Engine{testenv.Terraform, testenv.OpenTofu}
+
+func summarize(t *testing.T, planJSON []byte) Summary {
+	t.Helper()
+	s, err := Summarize(bytes.NewReader(planJSON))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func equal[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Summary{}, drift{})); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+func TestLifeOfAnEnvironment(t *testing.T) {
+	plantest.Each(t, testenv.Supported, func(t *testing.T, engine testenv.Engine) {
+		dir := plantest.Files{"main.tf": `
+			variable "n" { default = 2 }
+			resource "null_resource" "a" {
+			  count    = var.n
+			  triggers = { n = var.n }
+			}
+			data "null_data_source" "d" { inputs = { path = "out/app.zip" } }
+			output "id" { value = null_resource.a[0].id }
+			output "n" { value = var.n }
+			output "same" { value = { a = ["x"] } }
+			output "nothing" { value = null }
+		`}.Write(t, t.TempDir())
+		plantest.Run(t, engine, dir, "init")
+		outputs := func(known ...string) []string {
+			if engine == testenv.Terraform013 {
+				known = nil
+			}
+			return append([]string{"id"}, known...)
+		}
+
+		file, planJSON := plantest.Plan(t, engine, dir)
+		s := summarize(t, planJSON)
+		equal(t, s.Create, []string{"null_resource.a[0]", "null_resource.a[1]"})
+		equal(t, s.Outputs, outputs("n", "same"))
+		equal(t, s.Paths, []string{"out/app.zip"})
+		equal(t, string(s.Variables["n"]), "2")
+		if lineage, serial, ok := Prior(bytes.NewReader(file), int64(len(file))); lineage != "" || serial != 0 || !ok {
+			t.Errorf("first plan: Prior = %q, %d, %v", lineage, serial, ok)
+		}
+
+		plantest.Run(t, engine, dir, "apply", "-auto-approve")
+		file, planJSON = plantest.Plan(t, engine, dir)
+		equal(t, summarize(t, planJSON).Counts(), "no changes")
+		var state struct {
+			Lineage string
+			Serial  uint64
+		}
+		if err := json.Unmarshal(plantest.Read(t, dir, "terraform.tfstate"), &state); err != nil {
+			t.Fatal(err)
+		}
+		r := bytes.NewReader(file)
+		if lineage, serial, ok := Prior(r, r.Size()); lineage != state.Lineage || serial != state.Serial || !ok {
+			t.Errorf("Prior = %q, %d, %v; state has %v", lineage, serial, ok, state)
+		}
+		version, _ := EngineVersion(r, r.Size())
+		equal(t, version, engine.Version)
+		equal(t, IsDestroy(r, r.Size()), false)
+
+		_, planJSON = plantest.Plan(t, engine, dir, "-var=n=1")
+		s = summarize(t, planJSON)
+		equal(t, s.Counts(), "1 to replace, 1 to delete")
+		equal(t, s.Outputs, outputs("n"))
+
+		file, planJSON = plantest.Plan(t, engine, dir, "-destroy")
+		equal(t, summarize(t, planJSON).Counts(), "2 to delete")
+		equal(t, IsDestroy(bytes.NewReader(file), int64(len(file))), engine != testenv.Terraform013)
+	})
+}
+
+func TestMovesImportsAndDrift(t *testing.T) {
+	plantest.Each(t, modern, func(t *testing.T, engine testenv.Engine) {
+		const file = `
+			resource "local_file" "f" {
+			  filename = "f.txt"
+			  content  = "x"
+			}`
+		dir := plantest.Files{"main.tf": file + `
+			resource "terraform_data" "old" { triggers_replace = 1 }
+			resource "terraform_data" "gone" {}
+			resource "terraform_data" "edited" { input = 1 }
+		`}.Write(t, t.TempDir())
+		plantest.Run(t, engine, dir, "init")
+		plantest.Run(t, engine, dir, "apply", "-auto-approve")
+		_, planJSON := plantest.Plan(t, engine, dir, "-refresh-only")
+		equal(t, summarize(t, planJSON).Counts(), "no changes")
+
+		plantest.Files{"f.txt": "tampered"}.Write(t, dir)
+		_, planJSON = plantest.Plan(t, engine, dir, "-refresh-only")
+		equal(t, summarize(t, planJSON).Counts(), "1 to refresh")
+
+		plantest.Files{"main.tf": file + `
+			resource "terraform_data" "new" { triggers_replace = 2 }
+			resource "terraform_data" "edited" { input = 2 }
+			resource "terraform_data" "found" {}
+			moved {
+			  from = terraform_data.old
+			  to   = terraform_data.new
+			}
+			removed {
+			  from = terraform_data.gone
+			  lifecycle { destroy = false }
+			}
+			import {
+			  to = terraform_data.found
+			  id = "x"
+			}
+		`}.Write(t, dir)
+		_, planJSON = plantest.Plan(t, engine, dir)
+		s := summarize(t, planJSON)
+		equal(t, s.Counts(), "1 to create, 1 to update, 1 to replace, 1 to import, 1 to move, 1 to forget")
+		equal(t, s.Drifted, []string{"local_file.f"})
+		equal(t, s.DriftReport()[:4], []string{
+			"Changes made outside:", "  local_file.f was deleted; an apply would create it",
+			"Changes in the configuration:", "  update  terraform_data.edited",
+		})
+		if err := (Guards{Protect: []string{"terraform_data.gone"}}).Check(s); err != nil {
+			t.Errorf("forgetting destroys nothing: %v", err)
+		}
+		if err := (Guards{Protect: []string{"terraform_data.old"}}).Check(s); err == nil || !strings.Contains(err.Error(), "moved from terraform_data.old") {
+			t.Errorf("a move escaped its protection: %v", err)
+		}
+	})
+}
+
+func TestEnginesKeepASavedPlan(t *testing.T) {
+	plantest.Each(t, testenv.Supported, func(t *testing.T, engine testenv.Engine) {
+		dir := t.TempDir()
+		for _, passphrase := range []string{"", fixturePassphrase} {
+			plantest.Files{"pushed": string(encode(t, sample(), passphrase))}.Write(t, dir)
+			plantest.Run(t, engine, dir, "state", "push", "-force", "pushed")
+			pulled := plantest.Run(t, engine, dir, "state", "pull")
+			checkSample(t, slices.Concat(pulled, []byte("\nWarning: text after the state\n")), passphrase)
+			checkSample(t, plantest.Read(t, dir, "terraform.tfstate"), passphrase)
+		}
+	})
+}

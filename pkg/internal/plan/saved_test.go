@@ -1,0 +1,236 @@
+package plan
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/plan/plantest"
+)
+
+const (
+	fixturePassphrase = "fixture passphrase"
+	samplePlan        = "PK\x03\x04 the plan file \xff\x00"
+	sampleJSON        = `{"format_version":"1.2", "big":12345678901234567890}` + "\n"
+)
+
+// sample is what the fixtures in testdata hold. They are never written again:
+// every release must open them.
+func sample() Manifest {
+	m := Manifest{
+		Format: 1, Checksum: fmt.Sprintf("%x", sha256.Sum256([]byte(samplePlan))),
+		Action: "apply", Engine: "terraform", EngineVersion: "1.15.5", Lineage: "the-lineage", Serial: 7,
+		Backend: map[string]string{"type": "s3", "bucket": "states"},
+		Build:   Build{Team: "main", Pipeline: "infra", Job: "plan", Name: "12", ID: "345", URL: "https://ci.example.com/builds/345"},
+		Created: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
+		Inputs: Inputs{
+			Root: "repo/tf", Modules: []string{"repo/tf"},
+			Files: []File{
+				{Path: "repo/tf/big.bin", Mode: 0o644, SHA256: "aa", Optional: true},
+				{Path: "repo/tf/empty", Mode: 0o600, SHA256: "bb", Kept: true, Content: []byte{}},
+				{Path: "repo/tf/main.tf", Mode: 0o644, SHA256: "cc", Kept: true, Content: []byte("# main\n")},
+			},
+			Absent: []string{"repo/tf/extra.yml"}, Ignored: []string{"repo/tf/key.json"},
+			Sets:      []FileSet{{Dir: "repo/tf/files", Pattern: "**/*.txt", Guessed: true}},
+			Generated: []File{{Path: "repo/tf/app.zip", Mode: 0o755, SHA256: "dd", Kept: true, Content: []byte{0, 1, 0xff}}},
+			Lock:      &File{Path: "repo/tf/.terraform.lock.hcl", Mode: 0o644, SHA256: "ee", Kept: true, Content: []byte("# lock\n")},
+		},
+		Text:    "Plan: 1 to add, 0 to change, 1 to destroy.\n",
+		Summary: Summary{HasChanges: true, Replace: []string{"a.new"}, Move: []string{"a.new"}, MovedFrom: map[string]string{"a.new": "a.old"}},
+	}
+	m.Summary.normalize()
+	return m
+}
+
+func encode(t *testing.T, m Manifest, passphrase string) []byte {
+	t.Helper()
+	var state bytes.Buffer
+	if err := Encode(&state, m, strings.NewReader(samplePlan), strings.NewReader(sampleJSON), passphrase); err != nil {
+		t.Fatal(err)
+	}
+	return state.Bytes()
+}
+
+func open(t *testing.T, state []byte, passphrase string) *Saved {
+	t.Helper()
+	saved, err := Decode(state, passphrase)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var file, planJSON strings.Builder
+	if err := errors.Join(saved.WritePlan(&file), saved.WriteJSON(&planJSON)); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, []string{file.String(), planJSON.String(), saved.Checksum}, []string{samplePlan, sampleJSON, sample().Checksum})
+	return saved
+}
+
+func checkSample(t *testing.T, state []byte, passphrase string) {
+	t.Helper()
+	saved := open(t, state, passphrase)
+	equal(t, *saved.Manifest, sample())
+	equal(t, saved.Encrypted, passphrase != "")
+}
+
+func TestFormat1StillOpens(t *testing.T) {
+	plain := plantest.Read(t, "testdata/format-1.tfstate")
+	checkSample(t, plain, "")
+	checkSample(t, plantest.Read(t, "testdata/format-1-encrypted.tfstate"), fixturePassphrase)
+	checkSample(t, bytes.ReplaceAll(plain, []byte("/"), []byte(`\/`)), "")
+	equal(t, open(t, plain, "a key that it does not need").Encrypted, false)
+}
+
+func predecessorState() []byte {
+	var zipped bytes.Buffer
+	_ = compress(&zipped, strings.NewReader(sampleJSON))
+	return fmt.Appendf(nil, `{"version": 4, "outputs": {
+		"plan_content": {"value": %q, "type": "string", "sensitive": true},
+		"plan_content_json": {"value": %q, "type": "string", "sensitive": true}},
+		"resources": [{"type": "stateful_string", "instances": [{"attributes": {"desired": %[1]q}}]}]}`,
+		base64.StdEncoding.EncodeToString([]byte(samplePlan)), base64.StdEncoding.EncodeToString(zipped.Bytes()))
+}
+
+func TestPredecessorsPlans(t *testing.T) {
+	equal(t, open(t, predecessorState(), "").Manifest, nil)
+
+	theirs, _ := planOutputs(predecessorState())
+	ours, _ := planOutputs(encode(t, sample(), ""))
+	delete(ours, manifestOutput)
+	equal(t, ours, theirs)
+
+	raw := Raw([]byte(samplePlan))
+	var file strings.Builder
+	if err := raw.WritePlan(&file); err != nil || raw.HasJSON() || raw.WriteJSON(io.Discard) == nil {
+		t.Errorf("WritePlan: %v, HasJSON: %v", err, raw.HasJSON())
+	}
+	equal(t, []string{file.String(), raw.Checksum}, []string{samplePlan, sample().Checksum})
+	if _, _, ok := Prior(strings.NewReader(samplePlan), int64(len(samplePlan))); ok {
+		t.Error("Prior read a file that is no zip")
+	}
+}
+
+func TestEncryptionCoversEveryOutput(t *testing.T) {
+	outputs, _ := planOutputs(encode(t, sample(), fixturePassphrase))
+	for name, stanza := range map[string]string{planOutput: "X25519", jsonOutput: "X25519", manifestOutput: "scrypt"} {
+		data, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(string(outputs[name]), "1:age:"))
+		if !bytes.HasPrefix(data, []byte("age-encryption.org/v1\n-> "+stanza)) {
+			t.Errorf("%s starts with %.40q", name, data)
+		}
+	}
+}
+
+func TestDecodeNamesEachFault(t *testing.T) {
+	plain, encrypted := string(encode(t, sample(), "")), string(encode(t, sample(), fixturePassphrase))
+	flip := func(state, output string) string {
+		outputs, _ := planOutputs([]byte(state))
+		value := bytes.Clone(outputs[output])
+		if i := len(value) - 8; value[i] == 'A' {
+			value[i] = 'B'
+		} else {
+			value[i] = 'A'
+		}
+		return strings.Replace(state, string(outputs[output]), string(value), 1)
+	}
+	for name, c := range map[string]struct {
+		state, passphrase string
+		want              error
+	}{
+		"missing key":        {encrypted, "", ErrMissingKey},
+		"wrong key":          {encrypted, "another", ErrWrongKey},
+		"newer format":       {strings.Replace(plain, `"1:plain:`, `"2:other:`, 1), "", ErrNewerFormat},
+		"no plan":            {`{"version":4,"outputs":{"url":{"value":1}}}`, "", ErrNoPlan},
+		"empty":              {"", "", ErrDamaged},
+		"cut short":          {plain[:len(plain)/2], "", ErrDamaged},
+		"not a string":       {`{"outputs":{"plan_content":{"value":[1]}}}`, "", ErrDamaged},
+		"plan":               {flip(plain, planOutput), "", ErrDamaged},
+		"JSON":               {flip(plain, jsonOutput), "", ErrDamaged},
+		"manifest":           {flip(plain, manifestOutput), "", ErrDamaged},
+		"encrypted plan":     {flip(encrypted, planOutput), fixturePassphrase, ErrDamaged},
+		"encrypted manifest": {flip(encrypted, manifestOutput), fixturePassphrase, ErrDamaged},
+	} {
+		saved, err := Decode([]byte(c.state), c.passphrase)
+		if err == nil {
+			err = saved.WriteJSON(io.Discard)
+		}
+		if !errors.Is(err, c.want) || !errors.As(err, new(*diagnose.Problem)) {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
+	}
+}
+
+func TestEncodeRefusesAnotherPlansChecksum(t *testing.T) {
+	if Encode(io.Discard, sample(), strings.NewReader("another plan"), strings.NewReader("{}"), "") == nil {
+		t.Error("no error")
+	}
+}
+
+func TestHolds(t *testing.T) {
+	equal(t, Holds([]string{planOutput, jsonOutput, manifestOutput}, nil), true)
+	equal(t, Holds([]string{planOutput, jsonOutput}, []string{"stateful_string", "stateful_string"}), true)
+	equal(t, Holds([]string{planOutput}, []string{"aws_instance"}), false)
+	equal(t, Holds([]string{planOutput, "url"}, nil), false)
+	equal(t, Holds(nil, nil), false)
+}
+
+func allocated(work func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	work()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func TestLargePlansAreNotCopied(t *testing.T) {
+	const size, budget = 50 << 20, 8 << 20
+	noise := func() io.Reader { return io.LimitReader(rand.NewChaCha8([32]byte{}), size) }
+	planJSON := `{"format_version":"1.2","resource_changes":[{"address":"a.b","change":{"actions":["create"],"after":{"x":"` +
+		strings.Repeat("x", size) + `"}}}]}`
+	state := bytes.NewBuffer(make([]byte, 0, size*3/2))
+
+	used := allocated(func() {
+		s, err := Summarize(strings.NewReader(planJSON))
+		equal(t, s.Create, []string{"a.b"})
+		if err := errors.Join(err, Encode(state, Manifest{}, noise(), strings.NewReader(sampleJSON), "")); err != nil {
+			t.Fatal(err)
+		}
+		saved, err := Decode(state.Bytes(), "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := saved.WritePlan(io.Discard); err != nil {
+			t.Fatal(err)
+		}
+	})
+	if used > budget {
+		t.Errorf("allocated %d MiB for a plan of %d MiB", used>>20, size>>20)
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add(plantest.Read(f, "testdata/format-1.tfstate"), "")
+	f.Add(plantest.Read(f, "testdata/format-1-encrypted.tfstate"), fixturePassphrase)
+	f.Add(predecessorState(), "")
+	f.Add([]byte(`{"outputs":{"plan_manifest":{"value":"1:age:"},"plan_content":{"value":"\u0041"}}}`), "k")
+	f.Fuzz(func(t *testing.T, state []byte, passphrase string) {
+		saved, err := Decode(state, passphrase)
+		if err == nil {
+			hash := sha256.New()
+			if err := saved.WritePlan(hash); err != nil || fmt.Sprintf("%x", hash.Sum(nil)) != saved.Checksum {
+				t.Fatalf("Decode passed a plan that does not match its checksum: %v", err)
+			}
+			err = saved.WriteJSON(io.Discard)
+		}
+		if err != nil && !errors.As(err, new(*diagnose.Problem)) {
+			t.Fatalf("unexplained error: %v", err)
+		}
+	})
+}

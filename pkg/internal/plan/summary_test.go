@@ -1,0 +1,149 @@
+package plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"unicode/utf8"
+)
+
+func TestSummaryOfRareChanges(t *testing.T) {
+	s := summarize(t, []byte(`{"format_version": "1.2",
+	  "resource_drift": [
+	    {"address": "a.undone", "change": {"actions": ["update"], "before": {"size": 1}, "after": {"size": 2}}},
+	    {"address": "a.both", "change": {"actions": ["update"], "before": {"size": 1}, "after": {"size": 2}}},
+	    {"address": "a.noise", "change": {"actions": ["update"], "before": {"tags": null}, "after": {"tags": {}}}}],
+	  "resource_changes": [
+	    {"address": "a.undone", "change": {"actions": ["update"], "before": {"size": 2, "etag": 1}, "after": {"size": 1}}},
+	    {"address": "a.both", "change": {"actions": ["update"], "before": {"size": 2, "n": 1}, "after": {"size": 1, "n": 2}}},
+	    {"address": "a.noise", "change": {"actions": ["update"], "before": {"tags": {}, "n": 1}, "after": {"tags": {}, "n": 2}}},
+	    {"address": "a.db", "deposed": "00ab", "change": {"actions": ["delete"]}},
+	    {"address": "a.kept", "change": {"actions": ["create", "forget"]}},
+	    {"address": "data.a.b", "mode": "data", "change": {"actions": ["delete"]}}]}
+	  Warning: text after the plan`))
+	got, _ := json.Marshal(s)
+	equal(t, string(got), `{"has_changes":true,"create":["a.kept"],"update":["a.both","a.noise","a.undone"],"replace":[],`+
+		`"delete":["a.db (deposed 00ab)"],"import":[],"move":[],"forget":["a.kept"],"drifted":["a.both","a.noise","a.undone"],"outputs":[]}`)
+	equal(t, s.DriftReport(), []string{
+		"Changes made outside:",
+		"  a.both was changed; an apply would update it",
+		"  a.undone was changed; an apply would update it",
+		"  a.noise was changed; an apply would only record that",
+		"Changes in the configuration:",
+		"  create  a.kept", "  update  a.both", "  update  a.noise", "  delete  a.db (deposed 00ab)", "  forget  a.kept",
+	})
+}
+
+func TestDriftThatChangesNothingIsNoChange(t *testing.T) {
+	s := summarize(t, []byte(`{"format_version": "1.2",
+	  "resource_drift": [{"address": "a.b", "change": {"actions": ["update"], "before": {"n": 1}, "after": {"n": 2}}}],
+	  "resource_changes": [{"address": "a.b", "change": {"actions": ["no-op"]}}]}`))
+	equal(t, s.Counts(), "no changes")
+	equal(t, s.Drifted, []string{"a.b"})
+}
+
+func TestSummarizeRefusesWhatItCannotRead(t *testing.T) {
+	for _, text := range []string{
+		"", "null", "{}", "Error: s3cret", `{"format_version":"2.0"}`, `{"format_version":"1.0","resource_changes":[{"address":"a.b"`,
+		`{"format_version":"1.0","resource_changes":[{"change":{"actions":"s3cret"}}]}`,
+		`{"format_version":"1.0","resource_changes":[{"change":{"actions":["obliterate"]}}]}`,
+	} {
+		if _, err := Summarize(strings.NewReader(text)); err == nil || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
+
+func TestScannerFindsTheEndOfAnyString(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range 200 {
+		var text strings.Builder
+		for range random.IntN(20) {
+			text.WriteString(strings.Repeat([]string{`\`, `"`, "a", "}", "é"}[random.IntN(5)], 1+random.IntN(1+i%2*40_000)))
+		}
+		document, _ := json.Marshal([]any{map[string]string{"k": text.String()}, text.String(), 42})
+		s := newScanner(iotest.HalfReader(bytes.NewReader(document)))
+		var items []any
+		err := s.array(func() error {
+			items = append(items, nil)
+			return s.decode(&items[len(items)-1])
+		})
+		if err != nil || len(items) != 3 || items[2] != 42.0 || s.offset != len(document) {
+			t.Fatalf("case %d: %d items, offset %d of %d, %v", i, len(items), s.offset, len(document), err)
+		}
+		if len(document) < longestString && items[1] != text.String() {
+			t.Fatalf("case %d: got %q", i, items[1])
+		}
+	}
+}
+
+func TestProtect(t *testing.T) {
+	for _, c := range []struct {
+		entry, address string
+		covers         bool
+	}{
+		{"a.db", "a.db", true},
+		{"a.db", `a.db["x"]`, true},
+		{"a.db", "a.db (deposed 00ab)", true},
+		{"a.db", "a.db2", false},
+		{"a.db", "module.m.a.db", false},
+		{"a.db[1]", "a.db[10]", false},
+		{`a.db["x.y"]`, `a.db["x.y"]`, true},
+		{`a.db["x.y"]`, `a.db["x-y"]`, false},
+		{"module.m", `module.m["k"].module.n.a.db`, true},
+		{"module.m", "module.main.a.db", false},
+		{"module.m.a.db", `module.m["k.\"]"].a.db[0]`, true},
+		{"module.m[0].a.db", "module.m[1].a.db", false},
+		{"*.a.db", "module.m.a.db", true},
+		{"aws_db_*", "aws_db_instance.main", true},
+		{"a.db[*]", "a.db[3]", true},
+		{"a.d?", "a.db", false},
+		{"*", "a.db", true},
+	} {
+		err := Guards{Protect: []string{c.entry}}.Check(Summary{Delete: []string{c.address}})
+		if (err != nil) != c.covers {
+			t.Errorf("%s on %s: %v", c.entry, c.address, err)
+		}
+	}
+}
+
+func TestMaxDestroy(t *testing.T) {
+	s := Summary{Delete: []string{"a.x"}, Replace: []string{"a.y"}, Update: []string{"a.z"}, Forget: []string{"a.w"}}
+	equal(t, Guards{MaxDestroy: new(2), Protect: []string{"a.z"}}.Check(s), nil)
+	equal(t, Guards{MaxDestroy: new(1), Protect: []string{"a.y"}}.Check(s).Error(),
+		"the plan would delete or replace 1 resource that `protect` covers, and 2 resources where `max_destroy` allows 1\n\n"+
+			"  replace  a.y  (`protect`: a.y)\n  delete   a.x\n\n"+
+			"If that is intended, take the addresses out of `protect` and raise `max_destroy` to 2 for this put.")
+	equal(t, []bool{Guards{}.Active(), Guards{MaxDestroy: new(0)}.Active()}, []bool{false, true})
+}
+
+func TestMarkdown(t *testing.T) {
+	s := Summary{HasChanges: true, Create: []string{"a.b[\"`<img>\"]"}, Delete: []string{"a.old"}}
+	equal(t, string(s.Markdown("<b>\nprod", "\x1b[1m  + x = \"\n```\n</details>\"\n")), strings.Join([]string{
+		"### Plan for `<b> prod`: 1 to create, 1 to delete", "",
+		"> [!CAUTION]", "> This plan destroys **1 existing resource**.", "",
+		"**Delete (1)**", "", "- `a.old`", "",
+		"**Create (1)**", "", "- `` a.b[\"`<img>\"] ``", "",
+		"<details><summary>Full plan</summary>", "",
+		"````diff", "+   x = \"", "```", "</details>\"", "````", "", "</details>", "",
+	}, "\n"))
+}
+
+func TestReportsStayBounded(t *testing.T) {
+	var many []string
+	for i := range 2000 {
+		many = append(many, fmt.Sprintf("a.b[%d]%s", i, strings.Repeat("`é", i%200)))
+	}
+	s := Summary{true, many, many, many, many, many, many, many, many, many, nil, nil, nil, nil, false}
+	equal(t, len(s.DriftReport()), 12)
+	for _, unit := range []string{"`", "é", "  + line\n"} {
+		page := s.Markdown("prod", strings.Repeat(unit, 200_000))
+		if len(page) > markdownLimit || !utf8.Valid(page) || !bytes.HasSuffix(page, []byte("`plan.txt`.\n\n</details>\n")) {
+			t.Errorf("%q: %d bytes, ending in %q", unit, len(page), page[len(page)-80:])
+		}
+	}
+}
