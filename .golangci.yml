@@ -45,23 +45,26 @@ linters:
           files: ["**/pkg/internal/**"]
           deny: [{pkg: terraform-resource/pkg/resource, desc: imports point down}]
         storage:
-          files: ["**/pkg/internal/{backend,engine,direct,toolchain,credentials,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
+          files: ["**/pkg/internal/{backend,engine,direct,toolchain,credentials,providers,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/storage, desc: imports point down}]
         backend:
-          files: ["**/pkg/internal/{engine,direct,toolchain,credentials,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
+          files: ["**/pkg/internal/{engine,direct,toolchain,credentials,providers,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/backend, desc: imports point down}]
         engine:
-          files: ["**/pkg/internal/{direct,toolchain,credentials,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
+          files: ["**/pkg/internal/{direct,toolchain,credentials,providers,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/engine, desc: imports point down}]
         direct:
-          files: ["**/pkg/internal/{toolchain,credentials,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
+          files: ["**/pkg/internal/{toolchain,credentials,providers,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/direct, desc: imports point down}]
         toolchain:
-          files: ["**/pkg/internal/{credentials,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
+          files: ["**/pkg/internal/{credentials,providers,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/toolchain, desc: imports point down}]
         credentials:
-          files: ["**/pkg/internal/{vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
+          files: ["**/pkg/internal/{providers,vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/credentials, desc: imports point down}]
+        providers:
+          files: ["**/pkg/internal/{vars,module,plan,config,state,diagnose,buildlog,concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/providers, desc: imports point down}]
         vars:
           files: ["**/pkg/internal/{module,plan,config,state,diagnose,buildlog,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/vars, desc: imports point down}]

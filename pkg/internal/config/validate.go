@@ -25,6 +25,9 @@ func (r *report) validate(s *Settings, v concourse.Version, buildDir string) {
 			r.fault(r.at("env_name"), "%v", err)
 		}
 	}
+	if _, single := SingleState(s.BackendType, s.BackendConfig); single && !r.given("env_name") {
+		s.EnvName = "default"
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(s.Env[name], "\x00") {
 			r.fault(r.at("env"), "has an entry that cannot be an environment variable: a name holds no `=`, and neither side a NUL")
@@ -42,7 +45,10 @@ func (r *report) validate(s *Settings, v concourse.Version, buildDir string) {
 	}
 }
 
-var backendType = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
+var (
+	backendType = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
+	settingName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
+)
 
 func (r *report) validateState(s *Settings) {
 	switch {
@@ -56,6 +62,16 @@ func (r *report) validateState(s *Settings) {
 		r.fault(r.at("backend_type"), "must be the lower-case name of a backend, such as s3 or gcs")
 	case s.BackendType == "local":
 		r.validateLocal(s)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.BackendConfig)) {
+		names := []string{name}
+		if slices.Contains(NestedBlocks[s.BackendType], name) {
+			names = slices.AppendSeq(names, maps.Keys(Block(s.BackendConfig[name])))
+		}
+		if slices.ContainsFunc(names, func(name string) bool { return !settingName.MatchString(name) }) {
+			// It is not shown: a missing colon in YAML makes a value part of its key.
+			r.fault(r.at("backend_config"), "has a key that is not a plain name; look for a missing space after a colon")
+		}
 	}
 	for name, b := range map[string]*Bucket{"storage": s.Storage, "migrated_from_storage": s.MigratedFromStorage} {
 		if b != nil && b.SigningV2 {
@@ -128,6 +144,10 @@ func (r *report) validatePut(s *Settings) {
 		}
 	}
 	inspects := s.Action == Drift || s.Action == Unlock
+	conflict(s.EnvName == "" && !r.given("env_name") && s.EnvNameFile == "" && !s.GenerateRandomName,
+		"params.env_name", "is missing; set it, env_name_file or generate_random_name")
+	conflict(s.GenerateRandomName && s.EnvNameFile == "" && (s.PlanRun || s.Action != Apply),
+		"generate_random_name", "names a new environment, but this put needs an existing one; use env_name_file")
 	conflict(s.PlanOnly && s.PlanRun, "plan_only", "cannot stand beside plan_run; use two puts")
 	conflict(s.PlanOnly && inspects, "plan_only", "does not go with action: "+string(s.Action))
 	conflict(s.PlanRun && inspects, "plan_run", "does not go with action: "+string(s.Action))

@@ -28,10 +28,13 @@ const (
 	CorruptState
 	NoWorkspaces
 	WorkspaceExists
+	WorkspaceAbsent
+	NoneSelected
 	OldAttributes
 	Checksum
 	ProviderNotFound
 	Inconsistent
+	MissingPath
 	BackendDenied
 	BackendUnreachable
 )
@@ -94,6 +97,9 @@ var table = []rule{
 		"this backend has no workspaces, so it cannot hold an environment named ENV",
 		"Use `env_name: default`, with one resource for each state.")},
 	{WorkspaceExists, `Workspace "[^"]+" already exists`, says("the workspace ENV already exists", "Run the put again.")},
+	{WorkspaceAbsent, `Workspace "[^"]+" doesn't exist`, says("the workspace ENV has gone since this put began", "Run the put again.")},
+	{NoneSelected, `Currently selected workspace "[^"]+" does not exist|Failed to select workspace`, says(
+		"the backend does not list the workspace ENV", "Check `backend_config`, and that its credentials may list workspaces.")},
 	{OldAttributes, `Unable to Read Previously Saved State for UpgradeResourceState|flatmap`, says(
 		"the state of ENV dates from Terraform 0.11, and this provider release can no longer upgrade it",
 		"For one put, pin the provider in required_providers to a release from the days of Terraform 0.12\n"+
@@ -108,7 +114,8 @@ var table = []rule{
 	{Inconsistent, `Provider produced inconsistent final plan|returned an inconsistent result|function returned an inconsistent`, says(
 		"a value changed between plan and apply",
 		"The usual cause is a file that file() or templatefile() reads being rewritten in between, not a fault in the provider.\n"+
-			"Plan again; if it repeats, find what writes that file.")},
+			"Plan again. A credential that rotates must be read in its provider or connection block itself, not through a local.")},
+	{MissingPath, `Unreadable module directory|no file exists at`, says("the module refers to a path that does not exist; the error is above", "")},
 	{BackendDenied, inBackend + `(AccessDenied|Access Denied|Forbidden|\b40[13]\b|InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|InvalidClientTokenId|` +
 		`authentication failed|requires auth|invalid auth|permission denied|unauthorized)|^Error: No valid credential|pq: password authentication failed`, says(
 		"the backend denied access to the state of ENV",

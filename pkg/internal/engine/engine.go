@@ -27,7 +27,7 @@ const DefaultLockTimeout = 5 * time.Minute
 type Setup struct {
 	// Env is the whole environment. It is read at each run.
 	Env map[string]string
-	// TempDir is private. Lines that the engine quotes from files in it are not logged.
+	// TempDir is private, and lies outside the inputs.
 	TempDir string
 	// LockTimeout is nil if the pipeline does not set it.
 	LockTimeout *time.Duration

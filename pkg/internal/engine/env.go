@@ -34,6 +34,9 @@ func quote(args []string) string {
 // earlyVariables returns the flags that let an engine evaluate encryption
 // blocks and module sources. Engines without that feature refuse the flags.
 func (e *Engine) earlyVariables() []string {
+	if !e.AtLeast("1.15") && (!e.OpenTofu() || !e.AtLeast("1.8")) {
+		return nil
+	}
 	var args []string
 	for _, file := range e.EarlyVarFiles {
 		args = append(args, "-var-file="+file)

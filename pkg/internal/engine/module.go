@@ -20,7 +20,9 @@ type InitOptions struct {
 	PluginDir    string
 	Upgrade      bool
 	ReadonlyLock bool
-	Env          map[string]string
+	// Frozen overrules an -upgrade in TF_CLI_ARGS*, for a plan that fixed its providers.
+	Frozen bool
+	Env    map[string]string
 }
 
 // Init prepares the user's directory.
@@ -31,7 +33,7 @@ func (e *Engine) Init(ctx context.Context, o InitOptions) error {
 	if o.ReadonlyLock {
 		c.args = append(c.args, "-lockfile=readonly")
 	}
-	options := []tfexec.InitOption{tfexec.Reconfigure(true), tfexec.Upgrade(o.Upgrade || user.boolean("upgrade", false))}
+	options := []tfexec.InitOption{tfexec.Reconfigure(true), tfexec.Upgrade(!o.Frozen && o.Upgrade)}
 	if o.BackendFile != "" {
 		options = append(options, tfexec.BackendConfig(o.BackendFile))
 	}

@@ -96,8 +96,8 @@ func (e *Engine) Supports(op Operation) error {
 	return nil
 }
 
-// Plan writes a plan to file, and returns the engine's text for it.
-func (e *Engine) Plan(ctx context.Context, op Operation, file string) (string, error) {
+// Plan writes a plan to file. It returns the engine's text for it, and whether it changes anything.
+func (e *Engine) Plan(ctx context.Context, op Operation, file string) (planned string, changes bool, err error) {
 	t := e.tune("plan", op)
 	if op.Immediate {
 		t = e.tune(op.command(), op)
@@ -105,13 +105,13 @@ func (e *Engine) Plan(ctx context.Context, op Operation, file string) (string, e
 	}
 	var text strings.Builder
 	c := command{name: "plan", visible: true, capture: &text, args: t.rest.words(), env: op.env(e.Env)}
-	err := e.patiently(ctx, t.lockTimeout, func(wait string) error {
+	err = e.patiently(ctx, t.lockTimeout, func(wait string) error {
 		text.Reset()
 		if err := os.Remove(file); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
-		_, err := e.run(ctx, c, func(ctx context.Context) error {
-			changes, err := e.tf.Plan(ctx, optionsAs[tfexec.PlanOption](op.options(t, wait), tfexec.Out(file), tfexec.Destroy(op.Mode == Destroy))...)
+		_, err := e.run(ctx, c, func(ctx context.Context) (err error) {
+			changes, err = e.tf.Plan(ctx, optionsAs[tfexec.PlanOption](op.options(t, wait), tfexec.Out(file), tfexec.Destroy(op.Mode == Destroy))...)
 			// terraform-exec takes status 2 for "has changes", but a fatal signal gives 2 as well.
 			if _, missing := os.Stat(file); changes && missing != nil {
 				return exitStatus(2)
@@ -120,7 +120,7 @@ func (e *Engine) Plan(ctx context.Context, op Operation, file string) (string, e
 		})
 		return err
 	})
-	return planText(text.String()), err
+	return planText(text.String()), changes, err
 }
 
 var planStart = regexp.MustCompile(`(?m)^(\w+ used the selected providers|An execution plan has been|No changes\.|Changes to Outputs:|Note: Objects have changed|\w+ will perform)`)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"io"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -12,14 +11,27 @@ import (
 
 var (
 	// Indented lines are parts of a diff, which can hold any text.
-	changing    = regexp.MustCompile(`^\S.*: (Creating|Modifying|Destroying)\.\.\.( \[.*)?$|^\{.*"action":"(create|update|delete|replace)".*"type":"apply_start"`)
-	finished    = regexp.MustCompile(`^(?:Apply|Destroy) complete! Resources: (.*)\.$`)
-	debugLine   = regexp.MustCompile(`^(\{"@|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d)`)
-	decoration  = regexp.MustCompile(`\x1b\[[0-9;]*m|^(\x1b\[[0-9;]*m)*[│╷╵](\x1b\[[0-9;]*m)* ?`)
-	quotedLine  = regexp.MustCompile(`^ +\d+:( |$)`)
-	noise       = regexp.MustCompile(`^(Acquiring|Releasing) state lock\.|^Initializing the backend\.\.\.$|has been successfully initialized!$`)
-	noiseToNext = regexp.MustCompile(`^Successfully configured the backend|^\w+ has created a lock file|^Providers are signed by`)
+	changing   = regexp.MustCompile(`^\S.*: (Creating|Modifying|Destroying)\.\.\.( \[.*)?$|^\{.*"action":"(create|update|delete|replace)".*"type":"apply_start"`)
+	finished   = regexp.MustCompile(`^(?:Apply|Destroy) complete! Resources: (.*)\.$`)
+	debugLine  = regexp.MustCompile(`^(\{"@|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d)`)
+	decoration = regexp.MustCompile(`\x1b\[[0-9;]*m|^(\x1b\[[0-9;]*m)*[│╷╵](\x1b\[[0-9;]*m)* ?`)
+	quotedLine = regexp.MustCompile(`^ +\d+:( |$)`)
+	// The engine quotes the line that it refuses, and in these files that line is a value.
+	valuesFile = regexp.MustCompile(`(backend_config-\d+\.hcl|\.tfvars(\.json)?) line \d`)
+	noise      = regexp.MustCompile(`^(Acquiring|Releasing) state lock\.|^Initializing (the backend|provider plugins found in the state)\.\.\.$|has been successfully initialized!$|^\* \S+: version = `)
 )
+
+// boilerplate lists advice for a person at a terminal, by the start of its first line and of its last.
+var boilerplate = [][2]string{
+	{"Successfully configured the backend", "use this backend unless"},
+	{"Terraform has created a lock file", "you run \"terraform init\""},
+	{"OpenTofu has created a lock file", "you run \"tofu init\""},
+	{"Warning: Incomplete lock file information", "(where "},
+	{"The following providers do not have any version constraints", "in your configuration, with"},
+}
+
+// longestBoilerplate ends the skipping if an engine rewords a last line.
+const longestBoilerplate = 30
 
 // output watches one run's stdout and stderr.
 type output struct {
@@ -27,7 +39,6 @@ type output struct {
 	live     *buildlog.Stream // nil unless the command is visible
 	debug    *buildlog.Stream // nil unless TF_LOG asks for it
 	capture  io.Writer
-	private  string
 
 	interrupted atomic.Bool
 	began       bool
@@ -37,12 +48,14 @@ type output struct {
 	dump strings.Builder
 	held strings.Builder
 
-	skipping, afterBlank                bool // stdout
+	skipped                             []string // the boilerplate so far
+	skipUntil                           string
+	afterBlank                          bool
 	inDebug, inDump, inPrivate, failing bool // stderr
 }
 
 func (e *Engine) newOutput(c command, debug bool) *output {
-	o := &output{capture: c.capture, private: filepath.Base(e.TempDir), afterBlank: true}
+	o := &output{capture: c.capture, afterBlank: true}
 	o.out.Each, o.err.Each = o.stdoutLine, o.stderrLine
 	if c.visible {
 		o.live = e.Log.Stream()
@@ -69,8 +82,7 @@ func (o *output) stdoutLine(line string) {
 	}
 
 	blank := strings.TrimSpace(line) == ""
-	o.skipping = o.skipping && !blank && !strings.HasPrefix(line, "Initializing") || noiseToNext.MatchString(line)
-	if o.skipping || noise.MatchString(line) || line == "" && o.afterBlank {
+	if o.inBoilerplate(line) || noise.MatchString(line) || line == "" && o.afterBlank {
 		return
 	}
 	o.afterBlank = blank
@@ -78,6 +90,32 @@ func (o *output) stdoutLine(line string) {
 	if o.capture != nil {
 		_, _ = io.WriteString(o.capture, line+"\n") // a buffer
 	}
+}
+
+// inBoilerplate reports whether a line belongs to boilerplate. What turns out not to be is shown after all.
+func (o *output) inBoilerplate(line string) bool {
+	for _, text := range boilerplate {
+		if o.skipUntil == "" && strings.HasPrefix(line, text[0]) {
+			o.skipUntil = text[1]
+		}
+	}
+	if o.skipUntil == "" {
+		return false
+	}
+	o.skipped = append(o.skipped, line)
+	if strings.HasPrefix(line, o.skipUntil) {
+		o.skipped, o.skipUntil = nil, ""
+	} else if len(o.skipped) == longestBoilerplate {
+		o.showSkipped()
+	}
+	return true
+}
+
+func (o *output) showSkipped() {
+	for _, line := range o.skipped {
+		o.live.Line(line)
+	}
+	o.skipped, o.skipUntil = nil, ""
 }
 
 func (o *output) stderrLine(line string) {
@@ -96,7 +134,7 @@ func (o *output) stderrLine(line string) {
 		return
 	}
 	if strings.HasPrefix(line, "  on ") {
-		o.inPrivate = strings.Contains(line, o.private)
+		o.inPrivate = valuesFile.MatchString(line)
 	}
 	if !o.inPrivate || !quotedLine.MatchString(line) {
 		o.held.WriteString(line + "\n")
@@ -106,6 +144,7 @@ func (o *output) stderrLine(line string) {
 func (o *output) close() {
 	o.out.Flush()
 	o.err.Flush()
+	o.showSkipped()
 	for _, stream := range []*buildlog.Stream{o.live, o.debug} {
 		if stream != nil {
 			stream.Close()

@@ -1,8 +1,11 @@
 package state
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -60,6 +63,14 @@ func Supersedes(unsaved, start, current *Snapshot) error {
 		if !known[instance.Address+" "+instance.ID] {
 			return fmt.Errorf("another run has since recorded %s", instance.Address)
 		}
+	}
+	return nil
+}
+
+// SameOutputs returns nil if both snapshots have the same outputs. It names none of their values.
+func SameOutputs(before, after *Snapshot) error {
+	if !maps.EqualFunc(before.OutputValues(), after.OutputValues(), func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
+		return errors.New("the outputs differ")
 	}
 	return nil
 }

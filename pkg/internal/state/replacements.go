@@ -126,3 +126,5 @@ func candidates(from Provider, requirements []Requirement, registry string) []Re
 	}
 	return nil
 }
+
+func (r Replacement) String() string { return fmt.Sprintf("%s -> %s (%s)", r.From, r.To, r.Reason) }

@@ -197,3 +197,9 @@ func (ds demands) best(kind Kind, versions []*version.Version, ceilings ...*vers
 	}
 	return fit[0]
 }
+
+// Allows reports whether engine_version, if it is set, admits v.
+func Allows(engineVersion string, v *version.Version) bool {
+	pin, err := pinned("engine_version", engineVersion)
+	return engineVersion == "" || err == nil && pin.allows(v)
+}

@@ -148,3 +148,11 @@ func (d directory) prepare(kind Kind) error {
 	}
 	return os.Remove(trial)
 }
+
+// Installed returns an engine of a kind that is there without a download or a run.
+func (t *Toolchain) Installed(kind Kind) (Engine, bool) {
+	if all := t.installed(kind); len(all) > 0 {
+		return all[0], true
+	}
+	return t.onPath(kind)
+}

@@ -1,0 +1,36 @@
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -s -w -X terraform-resource/pkg/internal/concourse.Release=$(VERSION)
+
+.PHONY: build demo tools lint test test-faults bench docs clean
+
+build: ## Build check, in and out into bin/
+	go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+demo: build ## Run put, get and check on examples/quickstart
+	@examples/quickstart/run.sh bin
+
+tools: ## Install the pinned engines, providers, servers and linter into .tools/
+	go run ./ci/tools
+
+lint: tools
+	go vet ./...
+	.tools/bin/golangci-lint run ./...
+
+test: lint ## Lint, then run every test
+	go test -count=1 -timeout 30m ./...
+
+test-faults: tools ## Run every injected fault and all 50 aborts, not a sample
+	go test -count=1 -timeout 180m -v ./test/faults -all
+
+bench: build tools ## Measure against the bare engine, and against PEER_DIR if it is set
+	go run ./test/bench $(BENCH)
+
+docs: ## Write the schema and the reference tables from the definitions of the keys
+	go test ./pkg/internal/config -run TestGenerated -update
+
+clean:
+	rm -rf bin dist .tools
+
+include ci/release.mk

@@ -1,0 +1,122 @@
+// Package backend keeps workspaces, states and saved plans in one of the
+// engine's backends. It reads directly where it can, and writes only through
+// the engine, in a scratch directory that holds nothing of the user's module.
+package backend
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	"terraform-resource/pkg/internal/direct"
+	"terraform-resource/pkg/internal/engine"
+	"terraform-resource/pkg/internal/toolchain"
+)
+
+// Surroundings is what every backend of one step shares. A put fills in the
+// fields about its module before it first reads a state.
+type Surroundings struct {
+	engine.Setup
+	// Direct is direct_read.
+	Direct bool
+	// KeepInit lets an initialised directory outlive the step, for the next check.
+	KeepInit bool
+	// Engines yields the engines that may be used, best first. Only the first is used for writing.
+	Engines func(context.Context) iter.Seq2[toolchain.Engine, error]
+	// InstalledOpenTofu finds an OpenTofu without downloading one.
+	InstalledOpenTofu func() (toolchain.Engine, bool)
+
+	// BuildDir and ModuleDir are empty without a module. Relative paths start at ModuleDir.
+	BuildDir, ModuleDir string
+	// Encryption is the module's OpenTofu encryption settings, and EarlyVarFiles their variables.
+	Encryption    []byte
+	EarlyVarFiles []string
+
+	saidWhy atomic.Bool
+}
+
+// Backend is a Store on a backend. It is not safe for concurrent use.
+type Backend struct {
+	Definition
+	*Surroundings
+
+	direct    *direct.Reader
+	directOff bool
+
+	scratch *scratch
+	// initialised is the file left by an init of this backend in the user's directory.
+	initialised string
+	// known says which workspaces exist, as far as this step has seen.
+	known  map[string]bool
+	listed bool
+	// aliases reach named workspaces as their default one.
+	aliases map[string]*Backend
+	// stranded are the times at which a run of this step may have left a lock.
+	stranded []engine.Window
+}
+
+// New touches nothing.
+func New(d Definition, s *Surroundings) *Backend {
+	return &Backend{Definition: d, Surroundings: s, known: map[string]bool{}, aliases: map[string]*Backend{}}
+}
+
+// Close ends connections. Files go with the step's temporary directory.
+func (b *Backend) Close() {
+	if b.direct != nil {
+		b.direct.Close()
+	}
+}
+
+// Target tells init in the user's directory where the state is.
+type Target struct {
+	// Type and Block name the backend in HCL; File holds its settings, if it has any.
+	Type, Block, File string
+	Workspace         string
+	// StateFile is the local copy of a state that is not kept by a backend.
+	StateFile string
+}
+
+// Target returns the target of an environment. user is the engine that will
+// run init with it; the scratch directory borrows that result if it comes later.
+func (b *Backend) Target(_ context.Context, env string, user *engine.Engine) (Target, error) {
+	file, err := b.writeSettings(b.TempDir)
+	b.initialised = user.BackendState()
+	return Target{Type: b.Type, Block: b.block(), File: file, Workspace: b.workspace(env)}, err
+}
+
+// alias returns a backend and a workspace that reach the same state without locking it on the way in.
+func (b *Backend) alias(workspace string) (*Backend, string) {
+	d, ok := b.asDefault(workspace)
+	if !ok || len(engine.BackendFlags(b.Env)) > 0 {
+		return b, workspace
+	}
+	if b.aliases[workspace] == nil {
+		b.aliases[workspace] = New(d, b.Surroundings)
+	}
+	return b.aliases[workspace], Default
+}
+
+func (s *Surroundings) tempFile(pattern string) (string, error) {
+	file, err := os.CreateTemp(s.TempDir, pattern)
+	if err != nil {
+		return "", err
+	}
+	return file.Name(), file.Close()
+}
+
+// Keep moves a file out of the step's temporary directory, so that it is still
+// there for `fly intercept`, and returns where it is.
+func (s *Surroundings) Keep(file string) (string, error) {
+	if inside, err := filepath.Rel(s.TempDir, file); err == nil && filepath.IsLocal(inside) {
+		dir, err := os.MkdirTemp("", "terraform-resource-kept-")
+		if err != nil {
+			return file, err
+		}
+		kept := filepath.Join(dir, filepath.Base(file))
+		return kept, errors.Join(os.Rename(file, kept), os.Chmod(kept, 0o600))
+	}
+	return file, os.Chmod(file, 0o600)
+}

@@ -1,0 +1,127 @@
+package backend
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+
+	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/state"
+)
+
+// readThroughEngine tries each engine in turn, since the first may be too old
+// for the state or its settings, or of the wrong kind. It reports the first failure.
+func (b *Backend) readThroughEngine(ctx context.Context, workspace string, r reading) (bool, error) {
+	var first error
+	for release, err := range b.Engines(ctx) {
+		if err != nil { // such as the refusal of a too old engine, which explains that engine's own failure
+			return false, err
+		}
+		err = b.use(ctx, release)
+		if err == nil {
+			var found bool
+			if found, err = b.pull(ctx, workspace, r); err == nil {
+				return found, nil
+			}
+		}
+		if b.scratch != nil && b.scratch.cache != "" {
+			_ = os.Remove(b.scratch.cache) // in case it is the cause
+		}
+		if first == nil {
+			first = err
+		}
+		another := []diagnose.Kind{diagnose.NewerState, diagnose.ForeignLegacy, diagnose.Encrypted, diagnose.EngineCrash, diagnose.Unrecognised}
+		if len(diagnose.Failures(err)) == 0 || !slices.Contains(another, diagnose.KindOf(err)) {
+			break
+		}
+	}
+	return false, first
+}
+
+func (b *Backend) pull(ctx context.Context, workspace string, r reading) (bool, error) {
+	// Pulling a workspace that does not exist would create it.
+	if exists, err := b.exists(ctx, workspace); !exists {
+		return false, err
+	}
+	file, err := b.tempFile("pulled-*.tfstate")
+	if err != nil {
+		return false, err
+	}
+	defer os.Remove(file)
+
+	err = b.scratch.Pull(ctx, workspace, file)
+	if alias, name := b.alias(workspace); alias != b && diagnose.KindOf(err) == diagnose.LockHeld {
+		return alias.readThroughEngine(ctx, name, r)
+	} else if err != nil {
+		return false, err
+	}
+	if r.complete && !b.scratch.OpenTofu() {
+		b.recoverHidden(ctx, workspace, file)
+	}
+
+	err = fromPulled(file, r.take)
+	switch {
+	case errors.Is(err, state.ErrEmpty):
+		return false, nil
+	case errors.Is(err, state.ErrDamaged), errors.Is(err, state.ErrFormat):
+		return false, diagnose.CorruptStateProblem(workspace)
+	}
+	return err == nil, err
+}
+
+// recoverHidden replaces Terraform's pull with OpenTofu's if that shows more
+// resources. Terraform drops those of registry.opentofu.org/-/x without a word,
+// so only a second engine can tell; if none can, Terraform's answer stands.
+func (b *Backend) recoverHidden(ctx context.Context, workspace, file string) {
+	whole := func(file string) (snapshot *state.Snapshot) {
+		_ = fromPulled(file, func(r io.Reader) (err error) {
+			snapshot, err = state.Decode(r, state.Whole)
+			return err
+		})
+		return snapshot
+	}
+	release, installed := b.InstalledOpenTofu()
+	if !installed {
+		return
+	}
+	shown := whole(file)
+	if !shown.MayHideOpenTofuLegacy() {
+		return
+	}
+	other := file + ".opentofu"
+	defer os.Remove(other)
+	if witness, err := b.newScratch(ctx, release, ""); err == nil && witness.Pull(ctx, workspace, other) == nil {
+		if seen := whole(other); seen != nil && seen.Serial == shown.Serial && len(seen.Resources) > len(shown.Resources) {
+			_ = os.Rename(other, file) // within one private directory
+		}
+	}
+}
+
+// trailingWarning finds where Terraform goes on to print warnings after the state.
+var trailingWarning = regexp.MustCompile(`\}\n(?:\s|\x1b\[[0-9;]*m|╷|│)*Warning: `)
+
+// fromPulled hands take the state in what `state pull` printed, and nothing after it.
+func fromPulled(file string, take func(io.Reader) error) error {
+	in, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	info, err := in.Stat()
+	if err != nil {
+		return err
+	}
+	end := info.Size()
+	tail := make([]byte, min(end, 32<<10))
+	if _, err := in.ReadAt(tail, end-int64(len(tail))); err != nil {
+		return err
+	}
+	if at := trailingWarning.FindIndex(tail); at != nil {
+		end -= int64(len(tail) - at[0] - len("}\n"))
+	}
+	return take(bufio.NewReaderSize(io.LimitReader(in, end), 32<<10))
+}

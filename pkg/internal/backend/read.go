@@ -1,0 +1,131 @@
+package backend
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"terraform-resource/pkg/internal/direct"
+	"terraform-resource/pkg/internal/engine"
+	"terraform-resource/pkg/internal/state"
+)
+
+// headSize covers the first fields of a state many times over.
+const headSize = 4 << 10
+
+// reading is one way to take in a state.
+type reading struct {
+	// limit, if positive, is how many bytes are enough.
+	limit int64
+	// complete says that a missing resource would matter.
+	complete bool
+	// take consumes the state. It may be called again with another copy.
+	take func(io.Reader) error
+}
+
+// Read returns an environment's state, or nil if it has none. It creates nothing.
+func (b *Backend) Read(ctx context.Context, env string, depth state.Depth) (*state.Snapshot, error) {
+	var snapshot *state.Snapshot
+	r := reading{complete: depth == state.Whole, take: func(r io.Reader) (err error) {
+		snapshot, err = state.Decode(r, depth)
+		return err
+	}}
+	if depth == state.Head {
+		r.limit = headSize
+	}
+	if found, err := b.read(ctx, b.workspace(env), r); !found {
+		return nil, err
+	}
+	return snapshot, nil
+}
+
+// Newest returns what check follows: the head of env's state.
+func (b *Backend) Newest(ctx context.Context, env string) (string, *state.Snapshot, error) {
+	snapshot, err := b.Read(ctx, env, state.Head)
+	return env, snapshot, err
+}
+
+// Fetch is Read with a copy of the whole state in file.
+func (b *Backend) Fetch(ctx context.Context, env string, depth state.Depth, file string) (*state.Snapshot, error) {
+	var snapshot *state.Snapshot
+	found, err := b.read(ctx, b.workspace(env), reading{complete: true, take: func(r io.Reader) error {
+		return intoFile(file, r, func(r io.Reader) (err error) {
+			snapshot, err = state.Decode(r, depth)
+			return err
+		})
+	}})
+	if !found {
+		_ = os.Remove(file) // there may be none
+		return nil, err
+	}
+	return snapshot, nil
+}
+
+// intoFile copies all of r to file, showing it to peek on the way.
+func intoFile(file string, r io.Reader, peek func(io.Reader) error) error {
+	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = peek(io.TeeReader(r, out)); err == nil {
+		_, err = io.Copy(out, r)
+	}
+	return errors.Join(err, out.Close())
+}
+
+func (b *Backend) read(ctx context.Context, workspace string, r reading) (found bool, err error) {
+	if found, ok := b.readDirect(ctx, workspace, r); ok {
+		b.known[workspace] = found
+		return found, nil
+	}
+	if ctx.Err() != nil {
+		return false, context.Cause(ctx)
+	}
+	return b.readThroughEngine(ctx, workspace, r)
+}
+
+// readDirect reports ok only for an answer that the engine would give too.
+func (b *Backend) readDirect(ctx context.Context, workspace string, r reading) (found, ok bool) {
+	reader := b.directReader()
+	if reader == nil {
+		return false, false
+	}
+	body, err := reader.Read(ctx, workspace, r.limit)
+	if errors.Is(err, direct.ErrAbsent) {
+		return false, true
+	}
+	if err == nil {
+		err = r.take(bufio.NewReaderSize(body, 32<<10))
+		_ = body.Close() // only read from
+	}
+	if err != nil && ctx.Err() == nil {
+		b.Log.Printf("Reading the state through the engine: %v.", err)
+	}
+	return true, err == nil
+}
+
+func (b *Backend) directReader() *direct.Reader {
+	if b.direct != nil || b.directOff {
+		return b.direct
+	}
+	var err error
+	switch {
+	case !b.Direct:
+		err = errors.New("direct_read is false")
+	case len(engine.BackendFlags(b.Env)) > 0:
+		err = errors.New("TF_CLI_ARGS holds -backend-config")
+	case b.Encryption != nil || b.Env["TF_ENCRYPTION"] != "":
+		err = errors.New("state encryption is configured")
+	default:
+		b.direct, err = direct.Open(direct.Config{Type: b.Type, Settings: b.Settings, Env: b.Env, Dir: b.ModuleDir})
+	}
+	if err != nil {
+		b.directOff = true
+		if !b.saidWhy.Swap(true) {
+			b.Log.Printf("Reading the state through the engine: %v.", err)
+		}
+	}
+	return b.direct
+}

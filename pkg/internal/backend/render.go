@@ -1,0 +1,57 @@
+package backend
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"terraform-resource/pkg/internal/config"
+)
+
+// block returns the HCL that names the backend. It holds no secret.
+func (d Definition) block() string {
+	file := hclwrite.NewEmptyFile()
+	terraform := file.Body().AppendNewBlock("terraform", nil).Body()
+	if d.Type != "cloud" {
+		terraform.AppendNewBlock("backend", []string{d.Type})
+		return string(file.Bytes())
+	}
+	// A cloud block takes no -backend-config.
+	settings := maps.Clone(d.Settings)
+	delete(settings, "token")
+	render(terraform.AppendNewBlock("cloud", nil).Body(), settings, config.NestedBlocks[d.Type])
+	return string(file.Bytes())
+}
+
+// writeSettings writes the file for -backend-config into dir, if one is needed.
+// It is HCL because in JSON one engine expands ${...} and another does not.
+func (d Definition) writeSettings(dir string) (string, error) {
+	if d.Type == "cloud" || len(d.Settings) == 0 {
+		return "", nil
+	}
+	settings := hclwrite.NewEmptyFile()
+	render(settings.Body(), d.Settings, config.NestedBlocks[d.Type])
+	file, err := os.CreateTemp(dir, "backend_config-*.hcl")
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	_, err = settings.WriteTo(file)
+	return file.Name(), err
+}
+
+// render writes settings whose names validation has seen to be identifiers.
+func render(body *hclwrite.Body, settings map[string]json.RawMessage, blocks []string) {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		var value ctyjson.SimpleJSONValue
+		if block := config.Block(settings[name]); block != nil && slices.Contains(blocks, name) {
+			render(body.AppendNewBlock(name, nil).Body(), block, nil)
+		} else if json.Unmarshal(settings[name], &value) == nil && !value.IsNull() {
+			body.SetAttributeValue(name, value.Value)
+		}
+	}
+}

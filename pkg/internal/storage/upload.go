@@ -1,0 +1,97 @@
+package storage
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"terraform-resource/pkg/internal/backend"
+	"terraform-resource/pkg/internal/diagnose"
+)
+
+// Settle uploads what the engine wrote to the private copy. After a failed
+// apply the state takes the tainted name, until the next success.
+func (s *Storage) Settle(ctx context.Context, env string, run backend.Run) (*diagnose.Lock, error) {
+	if run.Unsaved != "" { // the engine could not write even the local file
+		return nil, s.unsaved(env, run.Unsaved, errors.New("the engine could not write its local copy"))
+	}
+	sum, err := checksum(s.file)
+	if err != nil || !s.loaded || sum == [sha256.Size]byte{} || sum == s.synced && run.Outcome != backend.Applied {
+		return nil, err
+	}
+	name, other := env+stateSuffix, s.tainted
+	if run.Outcome == backend.Failed || run.Outcome == backend.Incidental && s.current.exists() && s.current == s.tainted {
+		name, other = env+taintedSuffix, s.stored
+	}
+
+	var rival, checked bool
+	var written object
+	err = s.Persist(ctx, "Uploading the state", s.RecoveryTime(), func() (err error) {
+		if !checked { // only before the first write, which may arrive even if its reply does not
+			if rival, err = s.overtaken(ctx, env); err != nil {
+				return err
+			}
+			if checked = true; rival {
+				name = fmt.Sprintf("%s%s.conflict-%s", env, stateSuffix, time.Now().UTC().Format("20060102T150405.000"))
+			}
+		}
+		if err := s.bucket.upload(ctx, name, s.file); err != nil {
+			return err
+		}
+		if written, err = s.bucket.stat(ctx, name); err == nil && !written.exists() {
+			return fmt.Errorf("%s is not there after it was written", s.bucket.url(name))
+		}
+		return err
+	})
+	switch {
+	case err != nil && sum == s.synced:
+		return nil, err // the bucket already holds these bytes
+	case err != nil:
+		s.loaded = false
+		return nil, s.unsaved(env, s.file, err)
+	case rival:
+		s.loaded = false
+		return nil, &diagnose.Problem{
+			Summary: fmt.Sprintf("another put wrote the state of %q while this one ran", env),
+			Effect:  fmt.Sprintf("Its state was not overwritten. This put's state is at %s.", s.bucket.url(name)),
+			Advice:  "Merge the two by hand. `storage` has no locking: put the jobs in one serial group, or move to a backend.",
+			Err:     backend.ErrUnsaved,
+		}
+	}
+
+	s.synced, s.current = sum, written
+	if s.stored, s.tainted = written, (object{}); name == env+taintedSuffix {
+		s.stored, s.tainted = object{}, written
+	}
+	if other.exists() {
+		return nil, s.Persist(ctx, "Removing the older object", s.RecoveryTime(), func() error { return s.bucket.delete(ctx, other.name) })
+	}
+	return nil, nil
+}
+
+// overtaken reports whether either object has been written since it was read.
+func (s *Storage) overtaken(ctx context.Context, env string) (bool, error) {
+	stored, err := s.bucket.stat(ctx, env+stateSuffix)
+	if err != nil {
+		return false, err
+	}
+	tainted, err := s.bucket.stat(ctx, env+taintedSuffix)
+	return stored.exists() && stored.etag != s.stored.etag || tainted.exists() && tainted.etag != s.tainted.etag, err
+}
+
+func (s *Storage) unsaved(env, file string, cause error) error {
+	kept, err := s.Keep(file)
+	if problem, ok := errors.AsType[*diagnose.Problem](cause); ok && problem.Err != nil {
+		cause = problem.Err
+	}
+	return &diagnose.Problem{
+		Summary: fmt.Sprintf("the new state of %q could not be saved", env),
+		Details: []string{errors.Join(cause, err).Error()},
+		Effect:  "Infrastructure may have changed, and the only record of it is in this container. Run no other put first.",
+		Advice: fmt.Sprintf("1. Copy it out while the container lasts: %s\n2. aws s3 cp errored.tfstate %s",
+			s.CopyOut(kept), s.bucket.url(env+stateSuffix)),
+		Err: backend.ErrUnsaved,
+	}
+}

@@ -1,0 +1,102 @@
+package resource
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"terraform-resource/pkg/internal/toolchain"
+	"terraform-resource/pkg/internal/vars"
+)
+
+// variables checks and writes the variables that only lets through; nil means all.
+func (p *put) variables(kind toolchain.Kind, only func(name string) bool) (vars.Prepared, error) {
+	dir, err := os.MkdirTemp(p.around.TempDir, "vars-")
+	if err != nil {
+		return vars.Prepared{}, err
+	}
+	input := vars.Input{
+		BuildDir: p.buildDir, ModuleDir: p.around.ModuleDir, OutDir: dir, OpenTofu: kind == toolchain.OpenTofu,
+		Remote: definition(p.Settings).Hosted(), Env: p.env, Strict: p.StrictVars, Only: only,
+		SourceVars: p.SourceVars, ParamsVars: p.ParamsVars, VarFiles: p.VarFiles, FromFiles: p.VarsFromFiles,
+	}
+	if p.Storage != nil {
+		input.Feedback = p.start.OutputValues()
+	}
+	prepared, err := vars.Prepare(input)
+	p.log.Secret(prepared.Secrets...)
+	return prepared, err
+}
+
+// named returns var files that hold just these variables.
+func (p *put) named(kind toolchain.Kind, names []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	prepared, err := p.variables(kind, func(name string) bool { return slices.Contains(names, name) })
+	return prepared.Files, err
+}
+
+// prepareEarlyVariables serves what an engine evaluates before it plans: module
+// sources, and the encryption settings without which no state can be read.
+func (p *put) prepareEarlyVariables(kind toolchain.Kind) (err error) {
+	if p.around.EarlyVarFiles, err = p.named(kind, p.module.EarlyVariables()); err != nil {
+		// The full check finds the same faults, together with all the others.
+		if _, whole := p.variables(kind, nil); whole != nil && !p.PlanRun {
+			return whole
+		}
+		return err
+	}
+	if kind == toolchain.OpenTofu {
+		p.around.Encryption = p.module.Encryption()
+	}
+	if p.engine != nil {
+		p.engine.EarlyVarFiles = p.around.EarlyVarFiles
+	}
+	return nil
+}
+
+// notInPlan names the variables that must be given again to apply a plan file.
+func (p *put) notInPlan() []string {
+	names := vars.Ephemeral(p.around.ModuleDir, p.engine.OpenTofu())
+	if p.engine.OpenTofu() {
+		names = append(names, p.module.EarlyVariables()...)
+	}
+	return names
+}
+
+func (p *put) prepareVariables() error {
+	prepared, err := p.variables(p.engine.Release.Kind, nil)
+	p.warn(prepared.Warnings)
+	if p.varFiles = prepared.Files; err == nil && p.guards().Active() {
+		p.againFiles, err = p.named(p.engine.Release.Kind, p.notInPlan())
+	}
+	return err
+}
+
+// preparePlanVariables withholds every variable that the saved plan has fixed.
+func (p *put) preparePlanVariables() (err error) {
+	kind, again := p.engine.Release.Kind, p.notInPlan()
+	_, _ = p.variables(kind, func(string) bool { return true }) // only to learn what to mask
+	if p.againFiles, err = p.named(kind, again); err != nil {
+		return err
+	}
+	again = append(again, p.module.EarlyVariables()...)
+	p.fullEnv = maps.Clone(p.env)
+	maps.DeleteFunc(p.env, func(name, _ string) bool {
+		variable, isVariable := strings.CutPrefix(name, "TF_VAR_")
+		return isVariable && !slices.Contains(again, variable)
+	})
+	return nil
+}
+
+// restoreVariables undoes preparePlanVariables, for a run that has no plan.
+func (p *put) restoreVariables() error {
+	for name, value := range p.fullEnv {
+		if strings.HasPrefix(name, "TF_VAR_") {
+			p.env[name] = value
+		}
+	}
+	return p.prepareVariables()
+}

@@ -1,0 +1,77 @@
+package harness
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+
+	"terraform-resource/internal/testenv"
+)
+
+// Proxy stands in front of a server, to count its requests and to fail some.
+type Proxy struct {
+	URL string
+
+	mu        sync.Mutex
+	requests  []string
+	intercept Interceptor
+}
+
+// Interceptor answers a request in place of next, or passes it on.
+type Interceptor func(w http.ResponseWriter, r *http.Request, next http.Handler)
+
+// StartProxy starts a proxy that ends with the test.
+func StartProxy(t testenv.T, next http.Handler) *Proxy {
+	p := &Proxy{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		p.mu.Lock()
+		p.requests = append(p.requests, Describe(r))
+		intercept := p.intercept
+		p.mu.Unlock()
+		if intercept == nil {
+			next.ServeHTTP(w, r)
+		} else {
+			intercept(w, r, next)
+		}
+	}))
+	t.Cleanup(server.Close)
+	p.URL = server.URL
+	return p
+}
+
+// Describe gives a request's method and path, with "LIST" for an S3 listing.
+func Describe(r *http.Request) string {
+	if r.Method == http.MethodGet && r.URL.Query().Has("prefix") {
+		return "LIST " + r.URL.Path
+	}
+	return r.Method + " " + r.URL.Path
+}
+
+// Intercept sets the interceptor; nil removes it.
+func (p *Proxy) Intercept(i Interceptor) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.intercept = i
+}
+
+// Requests returns the requests since it was last asked.
+func (p *Proxy) Requests() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	requests := p.requests
+	p.requests = nil
+	return requests
+}
+
+// S3Error answers as S3 does for a status.
+func S3Error(w http.ResponseWriter, r *http.Request, status int) {
+	_, _ = io.Copy(io.Discard, r.Body)
+	code := map[int]string{http.StatusForbidden: "AccessDenied", http.StatusNotFound: "NoSuchBucket", http.StatusBadRequest: "BadRequest"}[status]
+	if code == "" {
+		code = "InternalError"
+	}
+	w.WriteHeader(status)
+	fmt.Fprintf(w, `<?xml version="1.0" encoding="UTF-8"?><Error><Code>%s</Code><Message>%s</Message></Error>`, code, http.StatusText(status))
+}
