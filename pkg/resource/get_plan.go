@@ -1,26 +1,43 @@
 package resource
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/state"
 )
 
+// openSource opens a file for as long as the step lasts.
+func (s *step) openSource(path string) (*io.SectionReader, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	s.finally(func() { _ = file.Close() }) // only read from
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return io.NewSectionReader(file, 0, info.Size()), nil
+}
+
 // loadPlan returns the saved plan of the step's environment, or nil.
 func (s *step) loadPlan(ctx context.Context, from reader) (*plan.Saved, error) {
-	stored, err := from.LoadPlan(ctx, s.name)
-	switch {
-	case stored == nil:
+	file := s.tempFile("stored.plan")
+	if found, err := from.(interface {
+		FetchPlan(ctx context.Context, env, file string) (bool, error)
+	}).FetchPlan(ctx, s.name, file); !found {
 		return nil, err
-	case !bytes.HasPrefix(bytes.TrimSpace(stored), []byte("{")): // the predecessor's `storage` mode keeps the bare file
-		return plan.Raw(stored), nil
+	}
+	stored, err := s.openSource(file)
+	if err != nil {
+		return nil, err
 	}
 	return plan.Decode(stored, s.PlanEncryptionKey)
 }
@@ -61,18 +78,17 @@ func (g *get) plan(ctx context.Context, current *state.Snapshot) (Response, erro
 		return g.withoutPlan(current, "was saved without its JSON form")
 	}
 
-	manifest := saved.Manifest
+	manifest, writeText := saved.Manifest, saved.WriteText
 	if manifest == nil {
-		manifest = &plan.Manifest{Text: "This plan was saved without its text. plan_summary.json lists what it changes.\n"}
+		manifest, writeText = &plan.Manifest{}, func(w io.Writer) error {
+			_, err := io.WriteString(w, "This plan was saved without its text. plan_summary.json lists what it changes.\n")
+			return err
+		}
 		if manifest.Summary, err = summarizeStored(saved); err != nil {
 			return Response{}, err
 		}
 	}
-	summary, err := json.MarshalIndent(manifest.Summary, "", "  ")
-	err = errors.Join(err,
-		g.files.write("plan.txt", []byte(manifest.Text)),
-		g.files.write("plan.md", manifest.Summary.Markdown(g.name, manifest.Text)),
-		g.files.write("plan_summary.json", append(summary, '\n')))
+	err = g.writeReview(manifest.Summary, writeText)
 	if err == nil && g.OutputPlanfile {
 		err = g.files.stream("plan.json", saved.WriteJSON)
 	}
@@ -81,6 +97,28 @@ func (g *get) plan(ctx context.Context, current *state.Snapshot) (Response, erro
 	}
 	g.log.Success("Fetched the plan for %q: %s.", g.name, manifest.Summary.Counts())
 	return Response{Version: g.version, Metadata: g.metadata(current, manifest.EngineVersion, manifest.Summary.Counts())}, nil
+}
+
+func (g *get) writeReview(summary plan.Summary, writeText func(io.Writer) error) error {
+	if err := g.files.stream("plan.txt", writeText); err != nil {
+		return err
+	}
+	text, err := g.openSource(g.files.path("plan.txt"))
+	if err != nil {
+		return err
+	}
+	start, err := io.ReadAll(io.LimitReader(text, plan.MarkdownText))
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		g.files.write("plan.md", summary.Markdown(g.name, string(start))),
+		g.files.stream("plan_summary.json", func(w io.Writer) error {
+			encoder := json.NewEncoder(w)
+			encoder.SetEscapeHTML(false)
+			encoder.SetIndent("", "  ")
+			return encoder.Encode(summary)
+		}))
 }
 
 func (g *get) withoutPlan(current *state.Snapshot, why string) (Response, error) {

@@ -1,18 +1,20 @@
 package resource
 
 import (
-	"bufio"
 	"context"
 	"crypto/sha256"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"terraform-resource/pkg/internal/backend"
+	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/state"
 )
@@ -23,13 +25,11 @@ func (p *put) savePlan(ctx context.Context) (Response, error) {
 	if err != nil {
 		return Response{}, p.settle(ctx, backend.Incidental, err)
 	}
-	// Their values are in the plan, or have no part in it.
-	watch.Ignore(slices.Concat(p.VarFiles, p.ImportFiles, slices.Collect(maps.Values(p.VarsFromFiles)))...)
-	if p.EnvNameFile != "" {
-		watch.Ignore(p.EnvNameFile)
-	}
+	watch.Ignore(p.notInputs()...)
 
-	result, err := p.plan(ctx, p.operation())
+	op := p.operation()
+	op.TextFile = p.tempFile("tfplan.txt")
+	result, err := p.plan(ctx, op)
 	if err := p.settle(ctx, backend.Incidental, err); err != nil {
 		return Response{}, err
 	}
@@ -41,7 +41,7 @@ func (p *put) savePlan(ctx context.Context) (Response, error) {
 	manifest := plan.Manifest{
 		Action: string(p.Action), Engine: string(p.engine.Release.Kind), EngineVersion: p.engine.Release.Version.String(),
 		Backend: p.store.Location(), Created: time.Now().UTC().Truncate(time.Second),
-		Text: p.log.Redact(result.text), Summary: result.summary,
+		Targets: p.Targets, Summary: result.summary,
 		Build: plan.Build{
 			Team: p.env["BUILD_TEAM_NAME"], Pipeline: p.env["BUILD_PIPELINE_NAME"], Job: p.env["BUILD_JOB_NAME"],
 			Name: p.env["BUILD_NAME"], ID: p.env["BUILD_ID"], URL: p.env["ATC_EXTERNAL_URL"],
@@ -51,7 +51,7 @@ func (p *put) savePlan(ctx context.Context) (Response, error) {
 		return Response{}, err
 	}
 	p.warn(watch.Notices())
-	envelope, err := p.pack(ctx, &manifest, result)
+	envelope, err := p.pack(ctx, &manifest, result, op.TextFile)
 	if err != nil {
 		return Response{}, err
 	}
@@ -68,41 +68,93 @@ func (p *put) savePlan(ctx context.Context) (Response, error) {
 	return Response{Version: version, Metadata: p.metadata(p.start, manifest.EngineVersion, result.summary.Counts())}, nil
 }
 
+// notInputs lists the files that the pipeline names for its own ends. A
+// variable's value is in the plan, and a key file may rotate between jobs.
+func (p *put) notInputs() []string {
+	paths := slices.Concat(p.VarFiles, p.ImportFiles, slices.Collect(maps.Values(p.VarsFromFiles)))
+	if p.EnvNameFile != "" {
+		paths = append(paths, p.EnvNameFile)
+	}
+	// The engine reads these, so they start at the module.
+	var named []string
+	for name, value := range p.Env {
+		if !strings.HasPrefix(name, "TF_VAR_") {
+			named = append(named, filepath.SplitList(value)...)
+		}
+	}
+	for _, raw := range p.BackendConfig {
+		var value string
+		if json.Unmarshal(raw, &value) == nil {
+			named = append(named, value)
+		}
+	}
+	for _, path := range named {
+		path = config.Resolve(p.around.ModuleDir, path)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // pack completes the manifest and writes the saved plan to a file.
-func (p *put) pack(ctx context.Context, manifest *plan.Manifest, result planned) (string, error) {
-	file, err := os.Open(result.file)
+func (p *put) pack(ctx context.Context, manifest *plan.Manifest, result planned, textFile string) (string, error) {
+	file, err := p.openSource(result.file)
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
-	planJSON, err := os.Open(result.json)
+	planJSON, err := p.openSource(result.json)
 	if err != nil {
 		return "", err
 	}
-	defer planJSON.Close()
+	text, err := p.redacted(textFile)
+	if err != nil {
+		return "", err
+	}
 
 	hash := sha256.New()
-	size, err := io.Copy(hash, file)
-	if err != nil {
+	if _, err := io.Copy(hash, file); err != nil {
 		return "", err
 	}
 	manifest.Checksum = fmt.Sprintf("%x", hash.Sum(nil))
+	if manifest.Lineage, manifest.Serial, err = p.plannedState(ctx, file); err != nil {
+		return "", err
+	}
 
-	// The plan itself knows best which state it saw: ours was read before the lock was taken.
-	lineage, serial, ok := plan.Prior(file, size)
+	encode := func(w io.Writer) error {
+		forms := plan.Forms{File: io.NewSectionReader(file, 0, file.Size()), JSON: planJSON, Text: text}
+		return plan.Encode(w, *manifest, forms, p.PlanEncryptionKey)
+	}
+	envelope := p.tempFile("saved-plan.tfstate")
+	if p.Storage != nil && p.PlanEncryptionKey == "" {
+		return envelope, writeFile(envelope, 0o600, func(w io.Writer) error { return plan.Enclose(w, file, encode) })
+	}
+	return envelope, writeFile(envelope, 0o600, encode)
+}
+
+// redacted returns a file's text as the log would show it.
+func (p *put) redacted(path string) (plan.Source, error) {
+	text, err := p.openSource(path)
+	if err != nil {
+		return nil, err
+	}
+	path += ".redacted"
+	if err := writeFile(path, 0o600, func(w io.Writer) error { return p.log.Copy(w, text) }); err != nil {
+		return nil, err
+	}
+	return p.openSource(path)
+}
+
+// plannedState asks the plan itself which state it saw: ours was read before the lock was taken.
+func (p *put) plannedState(ctx context.Context, file plan.Source) (lineage string, serial uint64, err error) {
+	lineage, serial, ok := plan.Prior(file, file.Size())
 	if !ok || p.start != nil && p.start.Serial != serial {
 		if p.start, err = p.store.Read(ctx, p.name, state.Outputs); err != nil {
-			return "", err
+			return "", 0, err
 		}
 	}
 	if !ok && p.start != nil {
-		lineage, serial = p.start.Lineage, p.start.Serial
+		return p.start.Lineage, p.start.Serial, nil
 	}
-	manifest.Lineage, manifest.Serial = lineage, serial
-
-	envelope := p.tempFile("saved-plan.tfstate")
-	return envelope, writeFile(envelope, 0o600, func(w io.Writer) error {
-		buffered := bufio.NewWriter(w)
-		return errors.Join(plan.Encode(buffered, *manifest, io.NewSectionReader(file, 0, size), planJSON, p.PlanEncryptionKey), buffered.Flush())
-	})
+	return lineage, serial, nil
 }

@@ -4,12 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"os"
-	"slices"
-	"strings"
-
-	"github.com/hashicorp/go-version"
 
 	"terraform-resource/pkg/internal/backend"
 	"terraform-resource/pkg/internal/config"
@@ -17,10 +11,7 @@ import (
 	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/toolchain"
-	"terraform-resource/pkg/internal/vars"
 )
-
-const planAgain = "The plan is still in place. Run the plan job again"
 
 // savedPlan is a plan that plan_run has unpacked.
 type savedPlan struct {
@@ -108,22 +99,17 @@ func (p *put) unpack(ctx context.Context) (savedPlan, error) {
 }
 
 func (p *put) describeForeign(path string) (plan.Manifest, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return plan.Manifest{}, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
+	file, err := p.openSource(path)
 	if err != nil {
 		return plan.Manifest{}, err
 	}
 	// The predecessor plans an apply, whatever action it is given, unless TF_CLI_ARGS_plan says otherwise.
 	m := plan.Manifest{Action: string(config.Apply), Engine: cmp.Or(p.Engine, string(toolchain.Terraform))}
-	if plan.IsDestroy(file, info.Size()) && p.Action == config.Destroy {
+	if plan.IsDestroy(file, file.Size()) && p.Action == config.Destroy {
 		m.Action = string(config.Destroy)
 	}
-	m.EngineVersion, _ = plan.EngineVersion(file, info.Size())
-	m.Lineage, m.Serial, _ = plan.Prior(file, info.Size())
+	m.EngineVersion, _ = plan.EngineVersion(file, file.Size())
+	m.Lineage, m.Serial, _ = plan.Prior(file, file.Size())
 	return m, nil
 }
 
@@ -135,139 +121,6 @@ func describeBuild(b plan.Build) string {
 		return "build " + b.ID
 	}
 	return "a put outside Concourse"
-}
-
-func (p *put) verifyChecksum(checksum string) error {
-	if p.PlanChecksumFile == "" {
-		return nil
-	}
-	reviewed, err := vars.ReadName(p.buildDir, "plan_checksum_file", p.PlanChecksumFile)
-	if err != nil || strings.EqualFold(reviewed, checksum) {
-		return err
-	}
-	if len(reviewed) != len(checksum) { // it may be any file, so it is not shown
-		reviewed = "something that is not a checksum"
-	}
-	return &diagnose.Problem{
-		Summary: fmt.Sprintf("the saved plan for %q is not the one in plan_checksum_file", p.name),
-		Details: []string{"reviewed  " + reviewed, "saved     " + checksum},
-		Advice:  "A later plan has replaced it, and is still in place. Review that one, or run the plan job again.",
-	}
-}
-
-// verify refuses a plan whose world has changed, and readies the engine that made it.
-func (p *put) verify(ctx context.Context, saved savedPlan) error {
-	if saved.Action != string(p.Action) {
-		return &diagnose.Problem{
-			Summary: fmt.Sprintf("the saved plan for %q is for action: %s, but this put has action: %s", p.name, saved.Action, p.Action),
-			Advice:  "The plan is still in place. Give both puts the same `action`.",
-		}
-	}
-	if err := p.verifyLocation(saved); err != nil {
-		return err
-	}
-	if !saved.foreign {
-		if err := p.verifyInputs(saved.Manifest); err != nil {
-			return err
-		}
-	}
-	if err := p.usePlanEngine(ctx, saved.Manifest); err != nil {
-		return err
-	}
-	if err := p.prepareAccess(); err != nil {
-		return err
-	}
-	if err := p.readStart(ctx); err != nil {
-		return err
-	}
-	if err := p.verifyState(saved); err != nil {
-		return err
-	}
-	return p.preparePlanVariables()
-}
-
-func (p *put) verifyLocation(saved savedPlan) error {
-	now := p.store.Location()
-	if saved.foreign || maps.Equal(now, saved.Backend) {
-		return nil
-	}
-	problem := &diagnose.Problem{
-		Summary: fmt.Sprintf("the saved plan for %q was made against another backend", p.name),
-		Advice:  "Applying it would write the state to the old place. " + planAgain + ".",
-	}
-	both := maps.Clone(now)
-	maps.Copy(both, saved.Backend)
-	for _, key := range slices.Sorted(maps.Keys(both)) {
-		if now[key] != saved.Backend[key] {
-			problem.Details = append(problem.Details, fmt.Sprintf("%s was %q and is now %q", key, saved.Backend[key], now[key]))
-		}
-	}
-	return problem
-}
-
-func (p *put) usePlanEngine(ctx context.Context, m plan.Manifest) error {
-	made, err := version.NewVersion(m.EngineVersion)
-	if err != nil { // a foreign plan that does not tell; the engine itself will refuse a wrong version
-		return p.chooseEngine(ctx)
-	}
-	kind := toolchain.Kind(m.Engine)
-	if p.Engine != "" && p.Engine != m.Engine || !toolchain.Allows(p.EngineVersion, made) {
-		return &diagnose.Problem{
-			Summary: fmt.Sprintf("the saved plan for %q was made by %s %s, which `engine` and `engine_version` now rule out", p.name, kind.Title(), made),
-			Advice:  "Only the engine that made a plan can apply it. " + planAgain + ", or give both puts the same engine.",
-		}
-	}
-	release, err := p.tools.Exact(ctx, kind, m.EngineVersion)
-	if err != nil {
-		return err
-	}
-	return p.useEngine(release, p.loadModule(kind))
-}
-
-func (p *put) verifyState(saved savedPlan) error {
-	problem := &diagnose.Problem{Summary: fmt.Sprintf("the state of %q has changed since the plan was made", p.name), Advice: planAgain + "."}
-	switch {
-	case saved.Lineage == "" && (saved.foreign || p.start.Empty()): // planned against no state
-		return nil
-	case p.start == nil:
-		problem.Details = []string{"it no longer exists"}
-	case p.start.Lineage != saved.Lineage:
-		problem.Details = []string{fmt.Sprintf("its lineage was %s and is now %s", cmp.Or(saved.Lineage, "not set"), p.start.Lineage)}
-	case p.start.Serial != saved.Serial:
-		problem.Details = []string{fmt.Sprintf("its serial was %d and is now %d", saved.Serial, p.start.Serial)}
-	default:
-		return nil
-	}
-	return problem
-}
-
-// verifyInputs compares the files with those that were planned, and puts back what travels with the plan.
-func (p *put) verifyInputs(m plan.Manifest) error {
-	changes, err := module.Changes(p.buildDir, p.around.ModuleDir, m.Engine == string(toolchain.OpenTofu), m.Inputs)
-	if err != nil {
-		return err
-	}
-	var list []string
-	for _, change := range changes {
-		list = append(list, fmt.Sprintf("%-8s %s", change.Kind, change.Path))
-	}
-	switch {
-	case len(changes) == 0:
-	case p.OnChangedInputs == config.WarnOnChange:
-		p.log.Warnf("these inputs differ from the plan's, and are used as they are now:\n  %s", strings.Join(list, "\n  "))
-	case p.OnChangedInputs == config.RestoreOnChange:
-		if err := module.RestoreInputs(p.buildDir, m.Inputs, changes); err != nil {
-			return err
-		}
-		p.log.Printf("Put back as they were when planned:\n  %s", strings.Join(list, "\n  "))
-	default:
-		return &diagnose.Problem{
-			Summary: fmt.Sprintf("the saved plan for %q no longer matches its inputs", p.name),
-			Details: list,
-			Advice:  planAgain + ", or set `on_changed_inputs: restore`\nto apply with the files as they were when planned.",
-		}
-	}
-	return module.RestoreGenerated(p.buildDir, p.around.ModuleDir, m.Inputs)
 }
 
 func (p *put) initForPlan(ctx context.Context, saved savedPlan) error {

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -20,55 +21,47 @@ const PlanSuffix = "-plan"
 type slot int
 
 const (
-	slotAbsent slot = iota
-	slotEmpty
+	slotVacant slot = iota
 	slotPlan
 	slotEnvironment
 )
 
-func (b *Backend) planSlot(ctx context.Context, env string) (slot, []byte, error) {
+// planSlot looks into the workspace for a plan, and copies its state to file.
+func (b *Backend) planSlot(ctx context.Context, env, file string) (slot, error) {
 	workspace := env + PlanSuffix
 	if !b.HasWorkspaces() || b.Accepts(workspace) != nil {
-		return slotAbsent, nil, nil
+		return slotVacant, nil
 	}
-	file, err := b.tempFile("plan-*.tfstate")
-	if err != nil {
-		return slotAbsent, nil, err
-	}
-	defer os.Remove(file)
-
-	// By way of a file, so that a large plan is in memory once, at its exact size.
+	var outputs, types []string
 	found, err := b.read(ctx, workspace, reading{take: func(r io.Reader) error {
-		return intoFile(file, r, func(r io.Reader) error {
-			_, err := state.Decode(r, state.Head)
-			return err
+		return intoFile(file, r, func(r io.Reader) (err error) {
+			var head bytes.Buffer
+			if _, err := state.Decode(io.TeeReader(r, &head), state.Head); err != nil {
+				return err
+			}
+			if outputs, types, err = plan.Contents(io.MultiReader(&head, r)); err != nil {
+				return state.ErrDamaged
+			}
+			return nil
 		})
 	}})
-	if !found && b.known[workspace] {
-		return slotEmpty, nil, err
-	} else if !found {
-		return slotAbsent, nil, err
-	}
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return slotAbsent, nil, err
-	}
-	switch outputs, types, err := state.Contents(data); {
-	case err != nil:
-		return slotAbsent, nil, diagnose.CorruptStateProblem(workspace)
+	switch {
+	case !found || len(outputs)+len(types) == 0:
+		return slotVacant, err
 	case plan.Holds(outputs, types):
-		return slotPlan, data, nil
-	case len(outputs)+len(types) == 0:
-		return slotEmpty, nil, nil
+		return slotPlan, nil
 	}
-	return slotEnvironment, nil, nil
+	return slotEnvironment, nil
 }
 
-// LoadPlan returns an environment's saved plan as it is stored, or nil.
-func (b *Backend) LoadPlan(ctx context.Context, env string) ([]byte, error) {
-	_, data, err := b.planSlot(ctx, env)
-	return data, err
+// FetchPlan copies an environment's saved plan to file, and reports whether it has one.
+func (b *Backend) FetchPlan(ctx context.Context, env, file string) (bool, error) {
+	held, err := b.planSlot(ctx, env, file)
+	return held == slotPlan, err
 }
+
+// LoadPlan is replaced by FetchPlan.
+func (b *Backend) LoadPlan(context.Context, string) ([]byte, error) { return nil, nil }
 
 // CanSavePlan explains why no plan could be saved for env.
 func (b *Backend) CanSavePlan(ctx context.Context, env string) error {
@@ -81,7 +74,7 @@ func (b *Backend) CanSavePlan(ctx context.Context, env string) error {
 	if err := b.Accepts(env + PlanSuffix); err != nil {
 		return err
 	}
-	held, _, err := b.planSlot(ctx, env)
+	held, err := b.planSlot(ctx, env, os.DevNull)
 	if held == slotEnvironment {
 		return &diagnose.Problem{
 			Summary: fmt.Sprintf("the plan for %q belongs in the workspace %q, but that is a real environment", env, env+PlanSuffix),
@@ -104,7 +97,7 @@ func (b *Backend) SavePlan(ctx context.Context, env, file string) error {
 
 // RemovePlan deletes an environment's saved plan. A real environment of that name stays.
 func (b *Backend) RemovePlan(ctx context.Context, env string) error {
-	held, _, err := b.planSlot(ctx, env)
+	held, err := b.planSlot(ctx, env, os.DevNull)
 	if err != nil || held != slotPlan {
 		return about(env+PlanSuffix, err)
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"regexp"
-	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
@@ -36,6 +34,8 @@ type Operation struct {
 	Immediate bool
 	// StateFile is for a plan that was made against a local state elsewhere.
 	StateFile string
+	// TextFile, if set, receives the engine's text for a plan, unredacted.
+	TextFile string
 }
 
 func (op Operation) command() string {
@@ -96,21 +96,34 @@ func (e *Engine) Supports(op Operation) error {
 	return nil
 }
 
-// Plan writes a plan to file. It returns the engine's text for it, and whether it changes anything.
-func (e *Engine) Plan(ctx context.Context, op Operation, file string) (planned string, changes bool, err error) {
+// Plan is WritePlan.
+func (e *Engine) Plan(ctx context.Context, op Operation, file string) (string, bool, error) {
+	changes, err := e.WritePlan(ctx, op, file)
+	return "", changes, err
+}
+
+// WritePlan writes a plan to file, and reports whether it changes anything.
+func (e *Engine) WritePlan(ctx context.Context, op Operation, file string) (changes bool, err error) {
 	t := e.tune("plan", op)
 	if op.Immediate {
 		t = e.tune(op.command(), op)
 		t.rest = t.rest.without("auto-approve", "backup", "state-out")
 	}
-	var text strings.Builder
-	c := command{name: "plan", visible: true, capture: &text, args: t.rest.words(), env: op.env(e.Env)}
-	err = e.patiently(ctx, t.lockTimeout, func(wait string) error {
-		text.Reset()
+	c := command{name: "plan", visible: true, args: t.rest.words(), env: op.env(e.Env)}
+	err = e.patiently(ctx, t.lockTimeout, func(wait string) (err error) {
+		if op.TextFile != "" {
+			text := newPlanText(op.TextFile)
+			defer func() {
+				if failed := text.close(); err == nil {
+					err = failed
+				}
+			}()
+			c.capture = text
+		}
 		if err := os.Remove(file); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
-		_, err := e.run(ctx, c, func(ctx context.Context) (err error) {
+		_, err = e.run(ctx, c, func(ctx context.Context) (err error) {
 			changes, err = e.tf.Plan(ctx, optionsAs[tfexec.PlanOption](op.options(t, wait), tfexec.Out(file), tfexec.Destroy(op.Mode == Destroy))...)
 			// terraform-exec takes status 2 for "has changes", but a fatal signal gives 2 as well.
 			if _, missing := os.Stat(file); changes && missing != nil {
@@ -120,17 +133,7 @@ func (e *Engine) Plan(ctx context.Context, op Operation, file string) (planned s
 		})
 		return err
 	})
-	return planText(text.String()), changes, err
-}
-
-var planStart = regexp.MustCompile(`(?m)^(\w+ used the selected providers|An execution plan has been|No changes\.|Changes to Outputs:|Note: Objects have changed|\w+ will perform)`)
-
-// planText drops the progress lines that come before the plan.
-func planText(stdout string) string {
-	if start := planStart.FindStringIndex(stdout); start != nil {
-		stdout = stdout[start[0]:]
-	}
-	return strings.TrimSpace(stdout) + "\n"
+	return changes, err
 }
 
 // Apply plans and applies in one run. It returns the engine's count of what it did.

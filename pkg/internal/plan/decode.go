@@ -1,12 +1,12 @@
 package plan
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -26,7 +26,15 @@ var (
 	ErrDamaged     = errors.New("the plan is damaged")
 )
 
-// Saved is a stored plan. It refers to the bytes that it was decoded from.
+// Source is bytes that are read where they lie, since a plan can be larger than memory allows.
+type Source interface {
+	io.ReaderAt
+	Size() int64
+}
+
+func whole(s Source) *io.SectionReader { return io.NewSectionReader(s, 0, s.Size()) }
+
+// Saved is a stored plan. It goes on reading the Source that it was decoded from.
 type Saved struct {
 	// Manifest is nil for a plan that the predecessor saved.
 	Manifest *Manifest
@@ -35,21 +43,21 @@ type Saved struct {
 	// Encrypted is false for a plan stored in clear, whatever passphrase was given.
 	Encrypted bool
 
-	plan, json []byte
-	bare       bool // plan is the file itself, and not base64
-	key        age.Identity
+	plan, json, manifest Source
+	bare                 bool // plan is the file itself, and not base64
+	key, manifestKey     age.Identity
 }
 
-// Raw wraps a bare plan file, as the predecessor stores it in `storage` mode.
-func Raw(planFile []byte) *Saved {
-	sum := sha256.Sum256(planFile)
-	return &Saved{Checksum: hex.EncodeToString(sum[:]), plan: planFile, bare: true}
-}
-
-// Decode opens a saved plan, ours or the predecessor's, and verifies its
-// checksum. The caller must not change stateJSON afterwards.
-func Decode(stateJSON []byte, passphrase string) (*Saved, error) {
-	outputs, err := planOutputs(stateJSON)
+// Decode opens a saved plan, ours or the predecessor's, and verifies its checksum.
+func Decode(stored Source, passphrase string) (*Saved, error) {
+	if isArchive(stored) {
+		envelope, ok := enclosed(stored)
+		if !ok { // the predecessor's `storage` mode keeps the bare file
+			return (&Saved{plan: stored, bare: true}).verified()
+		}
+		stored = envelope
+	}
+	outputs, err := planOutputs(stored)
 	if err != nil {
 		return nil, damaged("the state that holds it", err)
 	}
@@ -65,67 +73,33 @@ func Decode(stateJSON []byte, passphrase string) (*Saved, error) {
 			Err:     ErrNoPlan,
 		}
 	}
-	if len(saved.plan) == 0 && saved.Manifest == nil {
+	if saved.plan == nil || saved.plan.Size() == 0 {
 		return nil, damaged(planOutput, errors.New("it is empty"))
 	}
+	return saved.verified()
+}
 
+func (s *Saved) verified() (*Saved, error) {
 	hash := sha256.New()
-	if err := saved.WritePlan(hash); err != nil {
+	if err := s.WritePlan(hash); err != nil {
 		return nil, err
 	}
-	saved.Checksum = hex.EncodeToString(hash.Sum(nil))
-	if saved.Manifest != nil && saved.Manifest.Checksum != saved.Checksum {
+	s.Checksum = hex.EncodeToString(hash.Sum(nil))
+	if s.Manifest != nil && s.Manifest.Checksum != s.Checksum {
 		return nil, damaged(planOutput, errors.New("it does not have the checksum that was saved with it"))
 	}
-	return saved, nil
+	return s, nil
 }
 
-// planOutputs returns the values of the three outputs as slices of stateJSON.
-func planOutputs(stateJSON []byte) (map[string][]byte, error) {
-	outputs := map[string][]byte{}
-	s := newScanner(bytes.NewReader(stateJSON))
-	err := s.object(func(key string) error {
-		if key != "outputs" {
-			return s.skip()
-		}
-		return s.object(func(name string) error {
-			if name != planOutput && name != jsonOutput && name != manifestOutput {
-				return s.skip()
-			}
-			return s.object(func(key string) error {
-				if key != "value" {
-					return s.skip()
-				}
-				if c, _ := s.peek(); c != '"' {
-					return fmt.Errorf("%s is not a string", name)
-				}
-				start := s.offset
-				err := s.skip()
-				if err == nil {
-					outputs[name], err = unquote(stateJSON[start:s.offset])
-				}
-				return err
-			})
-		})
-	})
-	return outputs, err
-}
-
-// unquote copies only if a backend has escaped the text, which engines do not.
-func unquote(quoted []byte) ([]byte, error) {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1], nil
+func (s *Saved) openManifest(value Source, passphrase string) error {
+	start, err := io.ReadAll(io.LimitReader(whole(value), 32))
+	if err != nil {
+		return err
 	}
-	var text string
-	if json.Unmarshal(quoted, &text) != nil {
-		return nil, errSyntax
-	}
-	return []byte(text), nil
-}
-
-func (s *Saved) openManifest(value []byte, passphrase string) error {
-	prefix, rest, _ := bytes.Cut(value, []byte(":"))
-	protection, body, _ := bytes.Cut(rest, []byte(":"))
+	prefix, rest, _ := bytes.Cut(start, []byte(":"))
+	protection, rest, _ := bytes.Cut(rest, []byte(":"))
+	offset := int64(len(start) - len(rest))
+	s.manifest = io.NewSectionReader(value, offset, value.Size()-offset)
 	format, err := strconv.Atoi(string(prefix[:min(len(prefix), 10)]))
 	if err == nil && format > Format {
 		return &diagnose.Problem{
@@ -139,13 +113,12 @@ func (s *Saved) openManifest(value []byte, passphrase string) error {
 		return damaged(manifestOutput, errors.New("it does not start with a known format"))
 	}
 
-	var key age.Identity
 	if s.Encrypted {
-		if key, err = passphraseKey(passphrase); err != nil {
+		if s.manifestKey, err = passphraseKey(passphrase); err != nil {
 			return err
 		}
 	}
-	r, err := unseal(body, key)
+	r, err := unseal(s.manifest, s.manifestKey)
 	if errors.As(err, new(*age.NoIdentityMatchError)) {
 		return &diagnose.Problem{
 			Summary: "`plan_encryption_key` is not the key that the saved plan was encrypted with",
@@ -156,7 +129,7 @@ func (s *Saved) openManifest(value []byte, passphrase string) error {
 	if err != nil {
 		return damaged(manifestOutput, err)
 	}
-	h, err := readManifest(r, len(body))
+	h, err := readManifest(r, s.manifest.Size())
 	if err != nil {
 		return damaged(manifestOutput, err)
 	}
@@ -183,11 +156,25 @@ func passphraseKey(passphrase string) (age.Identity, error) {
 	}
 	// A damaged header must not be able to ask for gigabytes.
 	key.SetMaxWorkFactor(workFactor + 3)
-	return key, nil
+	return &onceIdentity{Identity: key}, nil
 }
 
-func unseal(value []byte, key age.Identity) (io.Reader, error) {
-	r := base64.NewDecoder(base64.StdEncoding, bytes.NewReader(value))
+// onceIdentity spares a second reading of one file the time and memory of scrypt.
+type onceIdentity struct {
+	age.Identity
+	fileKey []byte
+}
+
+func (o *onceIdentity) Unwrap(stanzas []*age.Stanza) (_ []byte, err error) {
+	if o.fileKey == nil {
+		o.fileKey, err = o.Identity.Unwrap(stanzas)
+	}
+	return o.fileKey, err
+}
+
+func unseal(value Source, key age.Identity) (io.Reader, error) {
+	// The decoder asks for a kilobyte at a time.
+	r := base64.NewDecoder(base64.StdEncoding, bufio.NewReaderSize(whole(value), 64<<10))
 	if key == nil {
 		return r, nil
 	}
@@ -200,12 +187,12 @@ func unseal(value []byte, key age.Identity) (io.Reader, error) {
 }
 
 // HasJSON reports whether the plan was saved with its JSON form.
-func (s *Saved) HasJSON() bool { return len(s.json) > 0 }
+func (s *Saved) HasJSON() bool { return s.json != nil && s.json.Size() > 0 }
 
 // WritePlan writes the engine's plan file.
 func (s *Saved) WritePlan(w io.Writer) error {
 	if s.bare {
-		_, err := w.Write(s.plan)
+		_, err := io.Copy(w, whole(s.plan))
 		return err
 	}
 	r, err := unseal(s.plan, s.key)
@@ -232,6 +219,20 @@ func (s *Saved) WriteJSON(w io.Writer) error {
 		return damaged(jsonOutput, err)
 	}
 	_, err = io.Copy(w, outputReader{jsonOutput, r})
+	return err
+}
+
+// WriteText writes the engine's text for a plan that has a Manifest.
+func (s *Saved) WriteText(w io.Writer) error {
+	r, err := unseal(s.manifest, s.manifestKey)
+	if err != nil {
+		return damaged(manifestOutput, err)
+	}
+	h, rest, err := readHeader(r)
+	if err != nil {
+		return damaged(manifestOutput, err)
+	}
+	_, err = io.CopyN(w, outputReader{manifestOutput, rest}, h.TextSize)
 	return err
 }
 

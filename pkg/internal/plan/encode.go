@@ -35,12 +35,18 @@ func Holds(outputNames, resourceTypes []string) bool {
 		!slices.ContainsFunc(outputNames, foreignOutput) && !slices.ContainsFunc(resourceTypes, foreignType)
 }
 
+// Forms are the three forms in which the engine gives a plan.
+type Forms struct {
+	File, JSON io.Reader
+	Text       Source
+}
+
 // Encode streams a state that holds the plan in its outputs. It fills in
 // m.Format and m.Checksum, and fails if m has a different checksum already.
 //
 // With a passphrase, the manifest is encrypted with it and holds a new key for
 // the other two outputs, so that scrypt runs once.
-func Encode(w io.Writer, m Manifest, planFile, planJSON io.Reader, passphrase string) error {
+func Encode(w io.Writer, m Manifest, forms Forms, passphrase string) error {
 	var contentKey, manifestKey age.Recipient
 	identity, protection := "", plainProtection
 	if passphrase != "" {
@@ -64,7 +70,7 @@ func Encode(w io.Writer, m Manifest, planFile, planJSON io.Reader, passphrase st
 	}{
 		{planOutput, "", contentKey, func(w io.Writer) error {
 			hash := sha256.New()
-			if _, err := io.Copy(io.MultiWriter(w, hash), planFile); err != nil {
+			if _, err := io.Copy(io.MultiWriter(w, hash), forms.File); err != nil {
 				return err
 			}
 			checksum := hex.EncodeToString(hash.Sum(nil))
@@ -74,9 +80,9 @@ func Encode(w io.Writer, m Manifest, planFile, planJSON io.Reader, passphrase st
 			m.Format, m.Checksum = Format, checksum
 			return nil
 		}},
-		{jsonOutput, "", contentKey, func(w io.Writer) error { return compress(w, planJSON) }},
+		{jsonOutput, "", contentKey, func(w io.Writer) error { return compress(w, forms.JSON) }},
 		{manifestOutput, fmt.Sprintf("%d:%s:", Format, protection), manifestKey, func(w io.Writer) error {
-			return writeManifest(w, m, identity)
+			return writeManifest(w, m, forms.Text, identity)
 		}},
 	}
 

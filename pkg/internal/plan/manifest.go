@@ -25,12 +25,13 @@ type Manifest struct {
 	EngineVersion string `json:"engine_version"`
 	Lineage       string `json:"lineage"`
 	Serial        uint64 `json:"serial"`
+	// Targets are those of the put, if it had any.
+	Targets []string `json:"targets,omitempty"`
 	// Backend says where the backend points. It never holds credentials.
 	Backend map[string]string `json:"backend"`
 	Build   Build             `json:"build"`
 	Created time.Time         `json:"created"`
 	Inputs  Inputs            `json:"inputs"`
-	Text    string            `json:"-"` // plan.txt
 	Summary Summary           `json:"summary"`
 }
 
@@ -109,11 +110,10 @@ type header struct {
 	FileSizes []int64 `json:"file_sizes"`
 }
 
-func writeManifest(w io.Writer, m Manifest, identity string) error {
+func writeManifest(w io.Writer, m Manifest, text Source, identity string) error {
 	m.Summary.normalize()
-	h := header{Manifest: m, MovedFrom: m.Summary.MovedFrom, Identity: identity, TextSize: int64(len(m.Text)), FileSizes: []int64{}}
-	// A strings.Reader would hand over all of the text at once, as a copy.
-	parts := []io.Reader{io.LimitReader(strings.NewReader(m.Text), h.TextSize)}
+	h := header{Manifest: m, MovedFrom: m.Summary.MovedFrom, Identity: identity, TextSize: text.Size(), FileSizes: []int64{}}
+	parts := []io.Reader{whole(text)}
 	for _, f := range m.Inputs.kept() {
 		h.FileSizes = append(h.FileSizes, int64(len(f.Content)))
 		parts = append(parts, bytes.NewReader(f.Content))
@@ -133,25 +133,33 @@ func compress(w io.Writer, r io.Reader) error {
 	return zipper.Close()
 }
 
-// readManifest takes storedSize to bound what a damaged header can make it allocate.
-func readManifest(r io.Reader, storedSize int) (*header, error) {
+// readHeader returns the header, and the text and files that follow it.
+func readHeader(r io.Reader) (*header, io.Reader, error) {
 	unzipped, err := gzip.NewReader(r)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	in := bufio.NewReader(unzipped)
 	line, err := in.ReadBytes('\n')
 	if err != nil {
-		return nil, unexpected(err)
+		return nil, nil, unexpected(err)
 	}
 	var h header
 	if json.Unmarshal(line, &h) != nil {
-		return nil, errSyntax
+		return nil, nil, errSyntax
 	}
 	h.Summary.MovedFrom = h.MovedFrom
+	return &h, in, nil
+}
 
+// readManifest takes storedSize to bound what a damaged header can make it allocate.
+func readManifest(r io.Reader, storedSize int64) (*header, error) {
+	h, in, err := readHeader(r)
+	if err != nil {
+		return nil, err
+	}
 	const bestCompression = 1032 // the limit of DEFLATE
-	files, room := h.Inputs.kept(), int64(storedSize)*bestCompression
+	files, room := h.Inputs.kept(), storedSize*bestCompression
 	errSizes := errors.New("its sizes do not match its content")
 	for _, size := range append([]int64{h.TextSize}, h.FileSizes...) {
 		if room -= size; size < 0 || room < 0 {
@@ -162,12 +170,9 @@ func readManifest(r io.Reader, storedSize int) (*header, error) {
 		return nil, errSizes
 	}
 
-	var text strings.Builder
-	text.Grow(int(h.TextSize))
-	if _, err := io.CopyN(&text, in, h.TextSize); err != nil {
+	if _, err := io.CopyN(io.Discard, in, h.TextSize); err != nil {
 		return nil, unexpected(err)
 	}
-	h.Text = text.String()
 	for i, f := range files {
 		f.Content = make([]byte, h.FileSizes[i])
 		if _, err := io.ReadFull(in, f.Content); err != nil {
@@ -176,5 +181,5 @@ func readManifest(r io.Reader, storedSize int) (*header, error) {
 	}
 	// gzip and age verify the data when they reach its end.
 	_, err = io.Copy(io.Discard, in)
-	return &h, err
+	return h, err
 }

@@ -17,6 +17,9 @@ const (
 	longestName = 300
 )
 
+// MarkdownText is how much of the start of a plan's text Markdown needs.
+const MarkdownText = markdownLimit + 1
+
 // Markdown renders the plan as a pull-request comment. Names and planText stand
 // only in code spans and blocks that their own backticks cannot close.
 func (s Summary) Markdown(envName, planText string) []byte {

@@ -20,6 +20,7 @@ import (
 const (
 	fixturePassphrase = "fixture passphrase"
 	samplePlan        = "PK\x03\x04 the plan file \xff\x00"
+	sampleText        = "Plan: 1 to add, 0 to change, 1 to destroy.\n"
 	sampleJSON        = `{"format_version":"1.2", "big":12345678901234567890}` + "\n"
 )
 
@@ -44,17 +45,29 @@ func sample() Manifest {
 			Generated: []File{{Path: "repo/tf/app.zip", Mode: 0o755, SHA256: "dd", Kept: true, Content: []byte{0, 1, 0xff}}},
 			Lock:      &File{Path: "repo/tf/.terraform.lock.hcl", Mode: 0o644, SHA256: "ee", Kept: true, Content: []byte("# lock\n")},
 		},
-		Text:    "Plan: 1 to add, 0 to change, 1 to destroy.\n",
 		Summary: Summary{HasChanges: true, Replace: []string{"a.new"}, Move: []string{"a.new"}, MovedFrom: map[string]string{"a.new": "a.old"}},
 	}
 	m.Summary.normalize()
 	return m
 }
 
+func forms(file io.Reader) Forms {
+	return Forms{File: file, JSON: strings.NewReader(sampleJSON), Text: strings.NewReader(sampleText)}
+}
+
+func storedOutputs(state []byte) map[string][]byte {
+	found, _ := planOutputs(bytes.NewReader(state))
+	values := map[string][]byte{}
+	for name, value := range found {
+		values[name], _ = io.ReadAll(whole(value))
+	}
+	return values
+}
+
 func encode(t *testing.T, m Manifest, passphrase string) []byte {
 	t.Helper()
 	var state bytes.Buffer
-	if err := Encode(&state, m, strings.NewReader(samplePlan), strings.NewReader(sampleJSON), passphrase); err != nil {
+	if err := Encode(&state, m, forms(strings.NewReader(samplePlan)), passphrase); err != nil {
 		t.Fatal(err)
 	}
 	return state.Bytes()
@@ -62,7 +75,7 @@ func encode(t *testing.T, m Manifest, passphrase string) []byte {
 
 func open(t *testing.T, state []byte, passphrase string) *Saved {
 	t.Helper()
-	saved, err := Decode(state, passphrase)
+	saved, err := Decode(bytes.NewReader(state), passphrase)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,6 +91,9 @@ func checkSample(t *testing.T, state []byte, passphrase string) {
 	t.Helper()
 	saved := open(t, state, passphrase)
 	equal(t, *saved.Manifest, sample())
+	var text strings.Builder
+	equal(t, saved.WriteText(&text), nil)
+	equal(t, text.String(), sampleText)
 	equal(t, saved.Encrypted, passphrase != "")
 }
 
@@ -102,12 +118,15 @@ func predecessorState() []byte {
 func TestPredecessorsPlans(t *testing.T) {
 	equal(t, open(t, predecessorState(), "").Manifest, nil)
 
-	theirs, _ := planOutputs(predecessorState())
-	ours, _ := planOutputs(encode(t, sample(), ""))
+	theirs := storedOutputs(predecessorState())
+	ours := storedOutputs(encode(t, sample(), ""))
 	delete(ours, manifestOutput)
 	equal(t, ours, theirs)
 
-	raw := Raw([]byte(samplePlan))
+	raw, err := Decode(strings.NewReader(samplePlan), "")
+	if err != nil {
+		t.Fatal(err)
+	}
 	var file strings.Builder
 	if err := raw.WritePlan(&file); err != nil || raw.HasJSON() || raw.WriteJSON(io.Discard) == nil {
 		t.Errorf("WritePlan: %v, HasJSON: %v", err, raw.HasJSON())
@@ -119,7 +138,7 @@ func TestPredecessorsPlans(t *testing.T) {
 }
 
 func TestEncryptionCoversEveryOutput(t *testing.T) {
-	outputs, _ := planOutputs(encode(t, sample(), fixturePassphrase))
+	outputs := storedOutputs(encode(t, sample(), fixturePassphrase))
 	for name, stanza := range map[string]string{planOutput: "X25519", jsonOutput: "X25519", manifestOutput: "scrypt"} {
 		data, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(string(outputs[name]), "1:age:"))
 		if !bytes.HasPrefix(data, []byte("age-encryption.org/v1\n-> "+stanza)) {
@@ -131,7 +150,7 @@ func TestEncryptionCoversEveryOutput(t *testing.T) {
 func TestDecodeNamesEachFault(t *testing.T) {
 	plain, encrypted := string(encode(t, sample(), "")), string(encode(t, sample(), fixturePassphrase))
 	flip := func(state, output string) string {
-		outputs, _ := planOutputs([]byte(state))
+		outputs := storedOutputs([]byte(state))
 		value := bytes.Clone(outputs[output])
 		if i := len(value) - 8; value[i] == 'A' {
 			value[i] = 'B'
@@ -157,7 +176,7 @@ func TestDecodeNamesEachFault(t *testing.T) {
 		"encrypted plan":     {flip(encrypted, planOutput), fixturePassphrase, ErrDamaged},
 		"encrypted manifest": {flip(encrypted, manifestOutput), fixturePassphrase, ErrDamaged},
 	} {
-		saved, err := Decode([]byte(c.state), c.passphrase)
+		saved, err := Decode(strings.NewReader(c.state), c.passphrase)
 		if err == nil {
 			err = saved.WriteJSON(io.Discard)
 		}
@@ -168,7 +187,7 @@ func TestDecodeNamesEachFault(t *testing.T) {
 }
 
 func TestEncodeRefusesAnotherPlansChecksum(t *testing.T) {
-	if Encode(io.Discard, sample(), strings.NewReader("another plan"), strings.NewReader("{}"), "") == nil {
+	if Encode(io.Discard, sample(), forms(strings.NewReader("another plan")), "") == nil {
 		t.Error("no error")
 	}
 }
@@ -199,10 +218,10 @@ func TestLargePlansAreNotCopied(t *testing.T) {
 	used := allocated(func() {
 		s, err := Summarize(strings.NewReader(planJSON))
 		equal(t, s.Create, []string{"a.b"})
-		if err := errors.Join(err, Encode(state, Manifest{}, noise(), strings.NewReader(sampleJSON), "")); err != nil {
+		if err := errors.Join(err, Encode(state, Manifest{}, forms(noise()), "")); err != nil {
 			t.Fatal(err)
 		}
-		saved, err := Decode(state.Bytes(), "")
+		saved, err := Decode(bytes.NewReader(state.Bytes()), "")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -221,7 +240,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add(predecessorState(), "")
 	f.Add([]byte(`{"outputs":{"plan_manifest":{"value":"1:age:"},"plan_content":{"value":"\u0041"}}}`), "k")
 	f.Fuzz(func(t *testing.T, state []byte, passphrase string) {
-		saved, err := Decode(state, passphrase)
+		saved, err := Decode(bytes.NewReader(state), passphrase)
 		if err == nil {
 			hash := sha256.New()
 			if err := saved.WritePlan(hash); err != nil || fmt.Sprintf("%x", hash.Sum(nil)) != saved.Checksum {

@@ -16,6 +16,8 @@ import (
 type scanner struct {
 	in     *bufio.Reader
 	offset int
+	// escaped says whether the last string held a backslash.
+	escaped bool
 }
 
 // longestString is the length past which a kept string is replaced by a digest.
@@ -150,6 +152,7 @@ func (s *scanner) restOfString(kept *bytes.Buffer) error {
 	var digest uint64
 	length, backslashes := 0, 0
 	start := 0
+	s.escaped = false
 	if kept != nil {
 		start = kept.Len()
 	}
@@ -160,6 +163,7 @@ func (s *scanner) restOfString(kept *bytes.Buffer) error {
 		}
 		s.offset += len(chunk)
 		length += len(chunk)
+		s.escaped = s.escaped || bytes.IndexByte(chunk, '\\') >= 0
 		if kept != nil {
 			digest = crc64.Update(digest, crc64.MakeTable(crc64.ECMA), chunk)
 			if length <= longestString {
