@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,18 +35,40 @@ type progress struct {
 // settle makes sure that whatever the engine wrote is stored and that its lock
 // is gone, even after an abort. It returns failed, joined with what it could not mend.
 func (p *put) settle(ctx context.Context, outcome backend.Outcome, failed error) error {
-	died := diagnose.KindOf(failed).Died()
+	kind := diagnose.KindOf(failed)
 	run := backend.Run{
-		Outcome: outcome, Start: p.start, Unsaved: p.unsavedState(), Stranded: p.engine.Stranded(),
-		KeepLock: died && p.engine.Began() && ctx.Err() == nil,
+		Outcome: outcome, Engine: p.engine, Start: p.start, Unsaved: p.unsavedState(), Stranded: p.engine.Stranded(),
+		KeepLock: kind.Died() && p.engine.Began() && ctx.Err() == nil,
 	}
 	var err error
 	p.keptLock, err = p.store.Settle(p.grace, p.name, run)
+	if kind == diagnose.StateNotSaved && run.Unsaved == "" && outcome != backend.Incidental {
+		err = errors.Join(&diagnose.Problem{
+			Summary: fmt.Sprintf("the engine could not write the state of %q, and left no copy of it", p.name),
+			Effect:  "Infrastructure may have changed without being in the state.",
+			Advice:  "Import or delete what the log above shows as created, before you run the put again.",
+			Err:     backend.ErrUnsaved,
+		}, err)
+	}
 	p.unsettled = err != nil
+
+	// The engine's complaints about saving and unlocking are now out of date, or said better by err.
+	if (kind == diagnose.StateNotSaved || kind == diagnose.LockNotReleased) && ctx.Err() == nil {
+		failed = p.restate(diagnose.Failures(failed)[0])
+	}
 	if errors.Is(err, backend.ErrUnsaved) { // it matters more than whatever else failed
 		return errors.Join(err, failed)
 	}
 	return errors.Join(failed, err)
+}
+
+func (p *put) restate(failure *diagnose.Failure) error {
+	problem := &diagnose.Problem{Summary: failure.Error() + "; its error is above", Err: failure}
+	if failure.OnlySaving() && !p.unsettled {
+		problem.Summary = fmt.Sprintf("the backend failed at the end of %s's %s", failure.Engine, failure.Command)
+		problem.Advice = "The state is saved and unlocked now, but the engine did not say whether its work was complete. Run the put again."
+	}
+	return problem
 }
 
 // unsavedState returns the file in which this put's engine left a state that it could not write.
@@ -70,9 +93,12 @@ func (p *put) settleApply(ctx context.Context, failed error) error {
 	case err == nil:
 		return nil
 	case p.unsettled:
+		if failure != nil && failure.Began {
+			p.effect = "Some resources were changed."
+		}
 		return err
 	// Older engines do not report the apply's own errors once saving has failed.
-	case failure != nil && failure.OnlySaving() && p.engine.AtLeast("1.5"):
+	case failure != nil && failure.OnlySaving() && p.engine.AtLeast("1.0"):
 		return nil
 	case p.engine.Began():
 		p.effect = p.describeChanges(failed)
@@ -83,18 +109,30 @@ func (p *put) settleApply(ctx context.Context, failed error) error {
 // describeChanges reads what a failed apply left in the backend.
 func (p *put) describeChanges(failed error) string {
 	effect := "Some resources were changed."
-	if current, err := p.store.Read(p.grace, p.name, state.Whole); err == nil && current != nil {
+	current, err := p.store.Read(p.grace, p.name, state.Whole)
+	if err == nil && current != nil {
 		p.start = current
 		effect += fmt.Sprintf(" The saved state, serial %d, has %s.", current.Serial, plural(len(current.Instances()), "resource instance"))
 	}
-	if diagnose.KindOf(failed).Died() {
+	failure, ok := errors.AsType[*diagnose.Failure](failed)
+	if !ok {
+		return effect
+	}
+	if failure.Kind().Died() {
 		effect += "\nThe engine had no chance to save: what it finished last may exist without being in the state."
+	}
+	saved := current.Addresses()
+	if lost := slices.DeleteFunc(slices.Clone(failure.Created), func(address string) bool { return saved[address] }); err == nil && len(lost) > 0 {
+		effect += "\nCreated but not in the state, so import or delete: " + strings.Join(lost, ", ") + "."
 	}
 	return effect
 }
 
 // complete adds to a problem what only the put knows.
 func (p *put) complete(problem *diagnose.Problem) *diagnose.Problem {
+	if problem.Summary == diagnose.Aborted && p.around != nil {
+		p.around.EndProcesses()
+	}
 	effect := "Nothing was changed."
 	switch {
 	case p.engine != nil && p.engine.Began():
@@ -109,7 +147,7 @@ func (p *put) complete(problem *diagnose.Problem) *diagnose.Problem {
 	switch {
 	case p.keptLock != nil:
 		advice = append(advice, "The state is still locked. Check for such objects, then remove the lock:\n\n"+diagnose.UnlockStep(p.name, p.keptLock.ID))
-	case p.unsettled:
+	case p.unsettled, errors.Is(problem, backend.ErrLockLeft):
 	case kind.Died() || kind == diagnose.ProviderCrash || problem.Summary == diagnose.Aborted:
 		problem.Effect += " No lock of this put remains."
 	case kind == diagnose.MissingPath, errors.Is(problem, fs.ErrNotExist) && p.target.Type == "":

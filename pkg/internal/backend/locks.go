@@ -4,15 +4,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/direct"
 	"terraform-resource/pkg/internal/engine"
 )
 
 // releaseTime bounds the attempts to release a lock of our own.
 const releaseTime = 20 * time.Second
+
+// ErrLockLeft is inside the error of a put whose lock may still be in place.
+var ErrLockLeft = errors.New("the lock may remain")
 
 // holder returns the lock on a workspace, or nil.
 func (b *Backend) holder(ctx context.Context, workspace string) (*diagnose.Lock, error) {
@@ -21,9 +29,11 @@ func (b *Backend) holder(ctx context.Context, workspace string) (*diagnose.Lock,
 	if err != nil {
 		return nil, err
 	}
+	b.stranded = append(b.stranded, s.Stranded()...)
 	lock, err := s.Holder(ctx, name)
-	if windows := s.Stranded(); len(windows) > 0 { // the look itself took the lock, and may have left it
-		b.stranded = append(b.stranded, windows...)
+	windows := s.Stranded() // the look itself takes the lock, and may have left it
+	b.stranded = append(b.stranded, windows...)
+	if lock == nil && len(windows) > 0 {
 		return nil, errors.Join(err, errors.New("the backend did not confirm an unlock"))
 	}
 	return lock, err
@@ -36,22 +46,31 @@ func (b *Backend) forceUnlock(ctx context.Context, workspace, id string) error {
 		return err
 	}
 	defer s.Stranded() // it speaks of unlocking, but takes no lock
-	return s.Unlock(ctx, name, id)
+	err = s.Unlock(ctx, name, id)
+	if diagnose.KindOf(err) != diagnose.LockHeld {
+		return err
+	}
+	// To open a workspace that has no state, the engine wants the very lock that is in the way.
+	where := "the lock in the backend itself"
+	if b.Type == "gcs" {
+		where = fmt.Sprintf("it yourself: gcloud storage rm gs://%s.tflock", path.Join(b.text("bucket"), b.text("prefix"), workspace))
+	}
+	return &diagnose.Problem{
+		Summary: fmt.Sprintf("no engine can remove the lock on %q, because that workspace has no state", workspace),
+		Advice:  "Delete " + where,
+		Err:     errors.Join(ErrLockLeft, errByHand),
+	}
 }
+
+var errByHand = errors.New("the lock must be removed by hand")
 
 // Unlock removes the lock with the given id, and no other. It reports whether there was one.
 func (b *Backend) Unlock(ctx context.Context, env, id string) (bool, error) {
 	workspace := b.workspace(env)
-	if alias, _ := b.alias(workspace); alias == b {
-		// Looking for the lock would create the workspace.
-		if exists, err := b.exists(ctx, workspace); !exists {
-			return false, err
-		}
-	}
-	lock, err := b.holder(ctx, workspace)
+	lock, err := b.lookForLock(ctx, workspace)
 	switch {
 	case lock == nil:
-		return false, err
+		return false, errors.Join(err, b.release(ctx, workspace))
 	case lock.ID == "":
 		return false, &diagnose.Problem{
 			Summary: fmt.Sprintf("the state of %q is locked, but the %s backend does not name the lock", env, b.Type),
@@ -67,6 +86,23 @@ func (b *Backend) Unlock(ctx context.Context, env, id string) (bool, error) {
 	return true, b.forceUnlock(ctx, workspace, id)
 }
 
+// lookForLock is holder, for a workspace that may not exist and must not stay if the look creates it.
+func (b *Backend) lookForLock(ctx context.Context, workspace string) (*diagnose.Lock, error) {
+	if alias, _ := b.alias(workspace); alias != b {
+		return b.holder(ctx, workspace)
+	}
+	exists, err := b.exists(ctx, workspace)
+	if err != nil || !exists && b.Type != "gcs" { // elsewhere, a lock does not outlast its workspace
+		return nil, err
+	}
+	lock, err := b.holder(ctx, workspace)
+	if lock == nil && err == nil && !exists {
+		b.known[workspace] = true
+		err = b.delete(ctx, workspace, false)
+	}
+	return lock, err
+}
+
 // ownLock returns the lock on a workspace if a run of this step left it there.
 func (b *Backend) ownLock(ctx context.Context, workspace string) (*diagnose.Lock, error) {
 	if len(b.stranded) == 0 {
@@ -79,15 +115,46 @@ func (b *Backend) ownLock(ctx context.Context, workspace string) (*diagnose.Lock
 	return lock, nil
 }
 
-// guarded runs a write in the scratch directory, and releases a lock that it leaves behind.
+// guarded runs a write in the scratch directory, and releases a lock that it leaves behind, even after an abort.
 func (b *Backend) guarded(ctx context.Context, workspace string, write func() error) error {
+	grace, cancel := engine.Grace(ctx)
+	defer cancel()
 	err := write()
 	windows := b.scratch.Stranded()
-	if len(windows) == 0 {
+	troubled := slices.ContainsFunc(windows, func(w engine.Window) bool { return !w.Silent })
+	if len(windows) == 0 || !troubled && !b.worthALook(grace, workspace) {
 		return err
 	}
 	b.stranded = append(b.stranded, windows...)
-	return errors.Join(err, b.release(ctx, workspace))
+	return errors.Join(err, b.release(grace, workspace))
+}
+
+// worthALook reports whether to look for a lock on a workspace that has just
+// been deleted. Only on s3 can that be done without creating it again.
+func (b *Backend) worthALook(ctx context.Context, workspace string) bool {
+	if alias, _ := b.alias(workspace); b.Type != "s3" || alias == b {
+		return false
+	}
+	if b.text("dynamodb_table") != "" {
+		return true
+	}
+	if !strings.Contains(string(b.Settings["use_lockfile"]), "true") {
+		return false
+	}
+	if b.direct == nil {
+		return true
+	}
+	lockFile := New(b.With("key", b.text("key")+".tflock"), b.Surroundings)
+	defer lockFile.Close()
+	reader := lockFile.directReader()
+	if reader == nil {
+		return true
+	}
+	body, err := reader.Read(ctx, workspace, 1)
+	if err == nil {
+		_ = body.Close() // only its existence counts
+	}
+	return !errors.Is(err, direct.ErrAbsent)
 }
 
 // release removes this step's own lock, if there is one.
@@ -99,24 +166,32 @@ func (b *Backend) release(ctx context.Context, workspace string) error {
 			return err
 		}
 		own = lock
-		if err := b.forceUnlock(ctx, workspace, lock.ID); err != nil {
+		if err := b.forceUnlock(ctx, workspace, lock.ID); errors.Is(err, errByHand) {
+			return backoff.Permanent(err)
+		} else if err != nil {
 			return err
 		}
 		b.Log.Printf("Released the lock that this put had left on %q.", workspace)
 		return nil
 	})
-	if err == nil {
+	if err == nil || errors.Is(err, errByHand) {
 		b.stranded = nil
-		return nil
+		return err
 	}
+	return lockLeft(workspace, own)
+}
+
+func lockLeft(workspace string, own *diagnose.Lock) error {
 	if own == nil {
 		return &diagnose.Problem{
 			Summary: fmt.Sprintf("this put may have left a lock on %q", workspace),
 			Advice:  "If so, the next put will print the `action: unlock` step that removes it.",
+			Err:     ErrLockLeft,
 		}
 	}
 	return &diagnose.Problem{
 		Summary: fmt.Sprintf("this put could not release its lock on %q", workspace),
 		Advice:  "Once the backend is back, remove it:\n\n" + diagnose.UnlockStep(workspace, own.ID),
+		Err:     ErrLockLeft,
 	}
 }

@@ -14,6 +14,9 @@ const (
 	// Guardian signals every process itself. An interrupt of ours on top would
 	// count as the second, so we first give the engine time to report one.
 	firstInterrupt = 500 * time.Millisecond
+	// Before Terraform 1.5, what finishes after the first interrupt is saved only
+	// if the run ends by itself, which it does once its providers are gone.
+	killChildrenEarly = 6 * time.Second
 	// A second interrupt makes the engine save and unlock without waiting for providers.
 	secondInterrupt = 7 * time.Second
 	// An engine that is still stuck is waiting for a child, and unwinds once that is gone.
@@ -48,6 +51,8 @@ type supervisor struct {
 	family family
 	output *output
 	signal syscall.Signal
+	// savesAsItGoes is set if the engine saves each result that comes after an interrupt.
+	savesAsItGoes bool
 	// fallback interrupts a process that family cannot find, or keeps it from starting.
 	fallback func()
 	log      *buildlog.Log
@@ -93,6 +98,11 @@ func (s supervisor) escalate(cause error, ended <-chan struct{}) (signalled bool
 		{firstInterrupt, func() {
 			if !s.output.interrupted.Load() {
 				interrupt()
+			}
+		}},
+		{killChildrenEarly, func() {
+			if !s.savesAsItGoes {
+				s.family.kill(childrenOnly)
 			}
 		}},
 		{secondInterrupt, func() {

@@ -2,10 +2,14 @@ package engine
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strconv"
 	"syscall"
+	"time"
 )
 
 // familyVariable marks the environment of one run. terraform-exec does not
@@ -13,8 +17,36 @@ import (
 // after their parent has died.
 const familyVariable = "TF_RESOURCE_RUN"
 
-// family is the processes of one run. It is empty where there is no /proc.
+// nameVariable holds the environment's name in every run of a put.
+const nameVariable = "TF_VAR_env_name"
+
+// family is the processes of one step, or of one run within it. It is empty where there is no /proc.
 type family string
+
+func (s Setup) family() family { return family(fmt.Sprintf("%.8x-", sha256.Sum256([]byte(s.TempDir)))) }
+
+func (f family) run(start time.Time) family { return family(fmt.Sprintf("%s%d.", f, start.UnixNano())) }
+
+// EndProcesses kills whatever the step's runs have left behind.
+func (s Setup) EndProcesses() { s.family().kill(everyone) }
+
+var runMark = regexp.MustCompile(familyVariable + `=([0-9a-f]+-)(\d+)\.`)
+
+// hasRival reports whether another step's run on the same environment has been going since before a given time.
+func (f family) hasRival(env string, since time.Time) bool {
+	files, _ := filepath.Glob("/proc/[0-9]*/environ")
+	for _, file := range files {
+		environ, _ := os.ReadFile(file) // the process may have ended
+		mark := runMark.FindSubmatch(environ)
+		if mark == nil || family(mark[1]) == f || !bytes.Contains(environ, []byte(nameVariable+"="+env+"\x00")) {
+			continue
+		}
+		if start, _ := strconv.ParseInt(string(mark[2]), 10, 64); start <= since.UnixNano() {
+			return true
+		}
+	}
+	return false
+}
 
 type process struct {
 	pid, parent int

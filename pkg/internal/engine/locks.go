@@ -20,14 +20,35 @@ const longestAttempt = 8 * time.Second
 // which is before it changes anything. attempt is told how long it may wait itself.
 func (e *Engine) patiently(ctx context.Context, timeout time.Duration, attempt func(wait string) error) error {
 	deadline := time.Now().Add(timeout)
-	announced, wait := "", time.Duration(0)
+	announced, suspect, wait := "", "", time.Duration(0)
+	window := e.openWindow()
 	for {
 		err := attempt(wait.String())
 		failure, ok := errors.AsType[*diagnose.Failure](err)
-		if !ok || failure.Kind() != diagnose.LockHeld || failure.Began || failure.Interrupted || !time.Now().Before(deadline) {
+		if !ok || failure.Kind() != diagnose.LockHeld || failure.Began {
 			return err
 		}
-		if holder := failure.Lock().Holder(); holder != announced {
+		// An engine that misses the answer to its request takes its own lock for
+		// a rival's. It is ours for sure if it outlasts every run that could be that rival.
+		lock := failure.Lock()
+		window.To = time.Now()
+		own := window.Owns(lock)
+		if own && (suspect == lock.ID || ctx.Err() != nil) {
+			e.stranded = append(e.stranded, window)
+			return &diagnose.Problem{
+				Summary: "the backend granted the state lock, but its answer was lost",
+				Advice:  "Check the backend, then run the put again.",
+				Err:     err,
+			}
+		}
+		if own {
+			suspect, wait = lock.ID, 0
+			continue
+		}
+		if failure.Interrupted || !time.Now().Before(deadline) {
+			return err
+		}
+		if holder := lock.Holder(); holder != announced {
 			announced = holder
 			e.Log.Printf("The state is locked by %s. Waiting up to %s.", holder, buildlog.Duration(time.Until(deadline)))
 		}
@@ -44,7 +65,18 @@ func (e *Engine) patiently(ctx context.Context, timeout time.Duration, attempt f
 func (e *Engine) lockTimeout() time.Duration { return e.tune("apply", Operation{}).lockTimeout }
 
 // Window is the time during which a run may have left a lock behind.
-type Window struct{ From, To time.Time }
+type Window struct {
+	From, To time.Time
+	// Silent marks a run that gave no sign of trouble, but would not have either.
+	Silent bool
+
+	step family
+	env  string
+}
+
+func (e *Engine) openWindow() Window {
+	return Window{From: time.Now(), step: e.family(), env: e.Env[nameVariable]}
+}
 
 // Stranded returns the windows of such runs since it was last asked.
 func (e *Engine) Stranded() []Window {
@@ -55,7 +87,9 @@ func (e *Engine) Stranded() []Window {
 
 // Owns reports whether the run of this window took lock. Each Concourse
 // container has a host name of its own, which the engine records in the lock.
+// Where puts do share a host, a lock that a running one may hold is not ours.
 func (w Window) Owns(lock diagnose.Lock) bool {
 	host, err := os.Hostname()
-	return err == nil && strings.HasSuffix(lock.Who, "@"+host) && !lock.Created.Before(w.From) && !lock.Created.After(w.To)
+	return err == nil && lock.ID != "" && strings.HasSuffix(lock.Who, "@"+host) &&
+		!lock.Created.Before(w.From) && !lock.Created.After(w.To) && !w.step.hasRival(w.env, lock.Created)
 }

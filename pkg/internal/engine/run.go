@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -38,7 +37,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // run runs a command through terraform-exec.
 func (e *Engine) run(ctx context.Context, c command, call func(context.Context) error) (*output, error) {
-	return e.supervised(ctx, c, func(ctx context.Context, env map[string]string, out *output) error {
+	return e.supervised(ctx, c, func(ctx context.Context, env map[string]string, stdout, stderr io.Writer) error {
 		// SetEnv refuses TF_VAR_* and TF_CLI_ARGS*, but keeps the map that it is
 		// given. Filling the map afterwards spares us changing our own environment.
 		kept := map[string]string{}
@@ -49,8 +48,8 @@ func (e *Engine) run(ctx context.Context, c command, call func(context.Context) 
 		if err := e.setLogging(c, env); err != nil {
 			return err
 		}
-		e.tf.SetStdout(out.stdout())
-		e.tf.SetStderr(out.stderr())
+		e.tf.SetStdout(stdout)
+		e.tf.SetStderr(stderr)
 		return call(ctx)
 	})
 }
@@ -85,9 +84,9 @@ type rawCommand struct {
 }
 
 func (e *Engine) raw(ctx context.Context, c rawCommand) error {
-	_, err := e.supervised(ctx, c.command, func(ctx context.Context, env map[string]string, out *output) error {
+	_, err := e.supervised(ctx, c.command, func(ctx context.Context, env map[string]string, stdout, stderr io.Writer) error {
 		cmd := exec.CommandContext(ctx, e.Release.Path, c.argv...)
-		cmd.Dir, cmd.Stdout, cmd.Stderr = e.dir, out.stdout(), out.stderr()
+		cmd.Dir, cmd.Stdout, cmd.Stderr = e.dir, stdout, stderr
 		if c.dir != "" {
 			cmd.Dir = c.dir
 		}
@@ -109,12 +108,16 @@ func (e *Engine) raw(ctx context.Context, c rawCommand) error {
 	return err
 }
 
+// starter runs a process to its end.
+type starter func(ctx context.Context, env map[string]string, stdout, stderr io.Writer) error
+
 // supervised runs start under the abort protocol, and turns its end into a *diagnose.Failure.
-func (e *Engine) supervised(ctx context.Context, c command, start func(context.Context, map[string]string, *output) error) (*output, error) {
+func (e *Engine) supervised(ctx context.Context, c command, start starter) (*output, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	family := family(rand.Text())
+	window := e.openWindow()
+	family := window.step.run(window.From)
 	env := e.environment(c)
 	env[familyVariable] = string(family)
 	out := e.newOutput(c, debugging(env))
@@ -122,17 +125,24 @@ func (e *Engine) supervised(ctx context.Context, c command, start func(context.C
 	// The process outlives ctx: the supervisor decides when and how it is stopped.
 	processCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	stop := supervisor{family: family, output: out, signal: e.interruptSignal(), fallback: cancel, log: e.Log}.watch(ctx)
-	window := Window{From: time.Now()}
-	err := start(processCtx, env, out)
+	stop := supervisor{
+		family: family, output: out, signal: e.interruptSignal(), savesAsItGoes: e.AtLeast("1.5"), fallback: cancel, log: e.Log,
+	}.watch(ctx)
+	stdout, stderr := newSieve(out.stdout()), newSieve(out.stderr())
+	err := start(processCtx, env, stdout, stderr)
 	window.To = time.Now()
 	signalled := stop()
+	for _, stream := range []*sieve{stdout, stderr} {
+		stream.close()
+		out.dump.WriteString(stream.dump.String())
+	}
 	out.close()
 	e.began = e.began || out.began
 
 	failure := &diagnose.Failure{
-		Engine: e.name(), Command: c.name, Output: out.errors(), Began: out.began,
-		Interrupted: signalled || out.interrupted.Load(),
+		Engine: e.name(), Command: c.name, Output: out.errors(), Began: out.began, Created: stdout.created,
+		// Guardian's signal can end a run before it has a handler, and before we send ours.
+		Interrupted: signalled || out.interrupted.Load() || err != nil && ctx.Err() != nil,
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		failure.Status = exit.ExitCode()
@@ -148,7 +158,7 @@ func (e *Engine) supervised(ctx context.Context, c command, start func(context.C
 		return out, nil
 	}
 
-	if failure.MayHoldLock() {
+	if failure.MayHoldLock() || failure.GaveUp() {
 		e.stranded = append(e.stranded, window)
 	}
 	if failure.Interrupted || failure.Kind().Died() {

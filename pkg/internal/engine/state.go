@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
@@ -25,7 +26,7 @@ func (e *Engine) InitBackend(ctx context.Context, backendFile, answer string) er
 	if err := os.MkdirAll(empty, 0o700); err != nil {
 		return err
 	}
-	c := rawCommand{command: command{name: "init"}, stdin: answer, argv: append([]string{"init", "-no-color", "-get=false", "-plugin-dir=" + empty}, BackendFlags(e.Env)...)}
+	c := rawCommand{command: command{name: "init", args: BackendFlags(e.Env)}, stdin: answer, argv: []string{"init", "-no-color", "-get=false", "-plugin-dir=" + empty}}
 	if answer == "" {
 		c.argv = append(c.argv, "-input=false")
 	} else {
@@ -113,6 +114,12 @@ func (e *Engine) NewWorkspace(ctx context.Context, workspace string) error {
 
 // DeleteWorkspace deletes a workspace that is not selected. Unless forced, the engine refuses one that has resources.
 func (e *Engine) DeleteWorkspace(ctx context.Context, workspace string, force bool) error {
+	// This command drops the error of a failed unlock.
+	window := e.openWindow()
+	defer func() {
+		window.To, window.Silent = time.Now(), true
+		e.stranded = append(e.stranded, window)
+	}()
 	return e.patiently(ctx, e.lockTimeout(), func(string) error {
 		_, err := e.run(ctx, command{name: "workspace delete"}, func(ctx context.Context) error {
 			return e.tf.WorkspaceDelete(ctx, workspace, tfexec.Force(force))
@@ -176,10 +183,18 @@ func (e *Engine) replaceProvider(ctx context.Context, workspace string, from, to
 // that, so it tries to lock for a replacement that matches nothing.
 func (e *Engine) Holder(ctx context.Context, workspace string) (*diagnose.Lock, error) {
 	nothing := state.Provider{Host: "provider.invalid", Namespace: "none", Type: "none"}
+	window := e.openWindow()
 	err := e.replaceProvider(ctx, workspace, nothing, nothing, "0s")
-	if failure, ok := errors.AsType[*diagnose.Failure](err); ok && failure.Kind() == diagnose.LockHeld {
+	failure, ok := errors.AsType[*diagnose.Failure](err)
+	switch {
+	case ok && failure.Kind() == diagnose.LockHeld:
 		lock := failure.Lock()
+		if window.To = time.Now(); window.Owns(lock) { // this very run took it, and missed the answer
+			e.stranded = append(e.stranded, window)
+		}
 		return &lock, nil
+	case ok && failure.GotPastLock():
+		return nil, nil
 	}
 	return nil, err
 }

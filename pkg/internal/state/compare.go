@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
+	"regexp"
 	"slices"
+	"strconv"
 )
 
 // SameObjects returns nil if after has the lineage and exactly the resource
@@ -40,8 +43,7 @@ func onlyIn(these, others map[Instance]bool) []string {
 }
 
 // Supersedes returns nil if unsaved, the result of a run that began at start,
-// may be written over current. A higher serial is not proof enough, since each
-// failed write raises it: current must also hold no object that the run never knew.
+// is of current's lineage and ahead of it.
 func Supersedes(unsaved, start, current *Snapshot) error {
 	switch {
 	case current.Empty() && start.Empty():
@@ -51,20 +53,61 @@ func Supersedes(unsaved, start, current *Snapshot) error {
 	case current.Lineage != unsaved.Lineage:
 		return fmt.Errorf("the backend holds another lineage, %s", current.Lineage)
 	case current.Serial >= unsaved.Serial && (start == nil || current.Serial != start.Serial):
-		return fmt.Errorf("the backend holds serial %d, and the unsaved state is serial %d", current.Serial, unsaved.Serial)
+		return fmt.Errorf("another run has since written serial %d", current.Serial)
 	}
-	known := map[string]bool{}
-	for _, s := range []*Snapshot{start, unsaved} {
-		for instance := range s.Instances() {
-			known[instance.Address+" "+instance.ID] = true
-		}
-	}
-	for instance := range current.Instances() {
-		if !known[instance.Address+" "+instance.ID] {
+	return nil
+}
+
+// OnTheWay returns nil if a run from start to unsaved could have written
+// current as it went. A lower serial is no proof of that, since each failed write raises the run's own.
+func OnTheWay(unsaved, start, current *Snapshot) error {
+	before, after, now := identities(start), identities(unsaved), identities(current)
+	for instance := range now {
+		if !before[instance] && !after[instance] {
 			return fmt.Errorf("another run has since recorded %s", instance.Address)
 		}
 	}
+	for instance := range before {
+		if after[instance] && !now[instance] {
+			return fmt.Errorf("another run has since removed %s", instance.Address)
+		}
+	}
 	return nil
+}
+
+// identities are the instances without what changes when one is deposed.
+func identities(s *Snapshot) map[Instance]bool {
+	all := map[Instance]bool{}
+	for instance := range s.Instances() {
+		all[Instance{Address: instance.Address, ID: instance.ID}] = true
+	}
+	return all
+}
+
+// SameContent reports whether two states have the same lineage, outputs and resources, down to every attribute.
+func SameContent(a, b []byte) bool {
+	var contents [2]struct {
+		Lineage            string
+		Outputs, Resources any
+	}
+	for i, text := range [][]byte{a, b} {
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		if decoder.UseNumber(); decoder.Decode(&contents[i]) != nil {
+			return false
+		}
+	}
+	return reflect.DeepEqual(contents[0], contents[1])
+}
+
+var serialField = regexp.MustCompile(`"serial":\s*(\d+)`)
+
+// WithSerial returns a state as an engine writes it, with another serial.
+func WithSerial(text []byte, serial uint64) []byte {
+	at := serialField.FindSubmatchIndex(text)
+	if at == nil {
+		return text
+	}
+	return slices.Concat(text[:at[2]], strconv.AppendUint(nil, serial, 10), text[at[3]:])
 }
 
 // SameOutputs returns nil if both snapshots have the same outputs. It names none of their values.

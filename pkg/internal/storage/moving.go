@@ -57,6 +57,16 @@ func (m *Moving) either(ctx context.Context, env string, depth state.Depth, from
 		m.inBucket = true
 		return old, err
 	}
+	if depth == state.Head {
+		return snapshot, nil
+	}
+	// A rival may have moved it between our look at the backend and our look at the bucket.
+	if retired, err := m.old.bucket.stat(ctx, env+migratedSuffix); err != nil {
+		return nil, err
+	} else if retired.exists() {
+		m.Forget()
+		return fromBackend()
+	}
 	return snapshot, nil
 }
 

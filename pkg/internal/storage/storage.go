@@ -216,14 +216,10 @@ func (s *Storage) Remove(ctx context.Context, env string) error {
 // Unlock finds no lock: a bucket has none.
 func (s *Storage) Unlock(context.Context, string, string) (bool, error) { return false, nil }
 
-// LoadPlan returns the saved plan as it is stored, or nil.
-func (s *Storage) LoadPlan(ctx context.Context, env string) ([]byte, error) {
-	file := filepath.Join(s.TempDir, "stored.plan")
-	defer os.Remove(file)
-	if o, err := s.bucket.download(ctx, env+planSuffix, file); err != nil || !o.exists() {
-		return nil, err
-	}
-	return os.ReadFile(file)
+// FetchPlan copies the saved plan to file, and reports whether there is one.
+func (s *Storage) FetchPlan(ctx context.Context, env, file string) (bool, error) {
+	o, err := s.bucket.download(ctx, env+planSuffix, file)
+	return err == nil && o.exists(), err
 }
 
 // CanSavePlan always agrees: a plan has an object of its own.

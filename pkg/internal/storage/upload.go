@@ -3,8 +3,10 @@ package storage
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"terraform-resource/pkg/internal/backend"
@@ -20,6 +22,15 @@ func (s *Storage) Settle(ctx context.Context, env string, run backend.Run) (*dia
 	sum, err := checksum(s.file)
 	if err != nil || !s.loaded || sum == [sha256.Size]byte{} || sum == s.synced && run.Outcome != backend.Applied {
 		return nil, err
+	}
+	if run.Outcome == backend.Failed && !intact(s.file) {
+		s.loaded = false
+		return nil, &diagnose.Problem{
+			Summary: fmt.Sprintf("the engine stopped half way through writing the state of %q", env),
+			Effect:  "The bucket keeps the state from before this put, which lacks what the put changed.",
+			Advice:  "Import or delete what the log above shows as created, then run the put again.",
+			Err:     backend.ErrUnsaved,
+		}
 	}
 	name, other := env+stateSuffix, s.tainted
 	if run.Outcome == backend.Failed || run.Outcome == backend.Incidental && s.current.exists() && s.current == s.tainted {
@@ -46,8 +57,8 @@ func (s *Storage) Settle(ctx context.Context, env string, run backend.Run) (*dia
 		return err
 	})
 	switch {
-	case err != nil && sum == s.synced:
-		return nil, err // the bucket already holds these bytes
+	case err != nil && (sum == s.synced || run.Engine == nil):
+		return nil, err // the bucket already holds these bytes, or the next put repeats the migration
 	case err != nil:
 		s.loaded = false
 		return nil, s.unsaved(env, s.file, err)
@@ -82,16 +93,19 @@ func (s *Storage) overtaken(ctx context.Context, env string) (bool, error) {
 }
 
 func (s *Storage) unsaved(env, file string, cause error) error {
-	kept, err := s.Keep(file)
 	if problem, ok := errors.AsType[*diagnose.Problem](cause); ok && problem.Err != nil {
 		cause = problem.Err
 	}
-	return &diagnose.Problem{
-		Summary: fmt.Sprintf("the new state of %q could not be saved", env),
-		Details: []string{errors.Join(cause, err).Error()},
-		Effect:  "Infrastructure may have changed, and the only record of it is in this container. Run no other put first.",
-		Advice: fmt.Sprintf("1. Copy it out while the container lasts: %s\n2. aws s3 cp errored.tfstate %s",
-			s.CopyOut(kept), s.bucket.url(env+stateSuffix)),
-		Err: backend.ErrUnsaved,
+	problem := s.Unsaved(env, file, cause.Error())
+	problem.Advice += "\nThen, once the bucket works:\n  aws s3 cp errored.tfstate " + s.bucket.url(env+stateSuffix)
+	if endpoint := s.Location()["endpoint"]; endpoint != "" {
+		problem.Advice += " --endpoint-url " + endpoint
 	}
+	return problem
+}
+
+// intact reports whether a file is all there. The engine rewrites it in place, and may be killed half way.
+func intact(file string) bool {
+	content, err := os.ReadFile(file)
+	return err == nil && json.Valid(content)
 }

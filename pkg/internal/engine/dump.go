@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"io"
+	"regexp"
+	"strings"
+
+	"terraform-resource/pkg/internal/buildlog"
+)
+
+var (
+	// OpenTofu prints a state as one line, and an encrypted one has no format version.
+	wholeState  = regexp.MustCompile(`^\{"(version":\d+,"terraform_version|serial":\d+,"lineage|meta":.*"encrypted_data)"`)
+	stateHeader = regexp.MustCompile(`^  "version": \d+,$`)
+	createdLine = regexp.MustCompile(`^(\S.*): Creation complete after `)
+)
+
+// sieve passes one stream on, except for the state that an engine prints when
+// it can save it nowhere: on stderr, or on stdout before Terraform 0.15.
+type sieve struct {
+	buildlog.Lines
+	next io.Writer
+	dump strings.Builder
+	// created are the addresses whose creation the engine has reported.
+	created []string
+	// opened is set while a line "{" waits for the next to tell what it starts.
+	opened, inside bool
+}
+
+func newSieve(next io.Writer) *sieve {
+	s := &sieve{next: next}
+	s.Each = s.line
+	return s
+}
+
+func (s *sieve) line(line string) {
+	if s.opened && stateHeader.MatchString(line) {
+		s.opened, s.inside = false, true
+		s.dump.WriteString("{\n")
+	}
+	s.releaseBrace()
+	switch {
+	case s.inside || wholeState.MatchString(line):
+		s.inside = s.inside && line != "}"
+		s.dump.WriteString(line + "\n")
+	case line == "{":
+		s.opened = true
+	default:
+		if match := createdLine.FindStringSubmatch(line); match != nil {
+			s.created = append(s.created, match[1])
+		}
+		_, _ = io.WriteString(s.next, line+"\n") // output takes everything
+	}
+}
+
+func (s *sieve) releaseBrace() {
+	if s.opened {
+		s.opened = false
+		_, _ = io.WriteString(s.next, "{\n") // output takes everything
+	}
+}
+
+func (s *sieve) close() {
+	s.Flush()
+	s.releaseBrace()
+}
