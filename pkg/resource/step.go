@@ -59,6 +59,8 @@ func (s *step) begin(verb config.Verb, request Request, buildDir string, out io.
 		return err
 	}
 
+	s.heedEncryption()
+
 	tempDir, err := os.MkdirTemp("", "terraform-resource-")
 	if err != nil {
 		return err
@@ -77,6 +79,17 @@ func (s *step) begin(verb config.Verb, request Request, buildDir string, out io.
 		InstalledOpenTofu: func() (toolchain.Engine, bool) { return s.tools.Installed(toolchain.OpenTofu) },
 	}
 	return nil
+}
+
+// heedEncryption keeps Terraform, which would store the state in the clear, from being chosen by default.
+func (s *step) heedEncryption() {
+	switch {
+	case s.env["TF_ENCRYPTION"] == "":
+	case s.Engine == "":
+		s.Engine = string(toolchain.OpenTofu)
+	case s.Engine == string(toolchain.Terraform):
+		s.log.Warnf("Terraform ignores TF_ENCRYPTION, and stores the state unencrypted. Set `engine: opentofu` to encrypt it.")
+	}
 }
 
 func (s *step) open() store {
@@ -147,7 +160,7 @@ func (s *step) readingEngines(kind toolchain.Kind) func(context.Context) iter.Se
 func (s *step) configureCLI(kind toolchain.Kind, mirror string) error {
 	tokens := map[string]string{}
 	maps.Copy(tokens, s.RegistryTokens)
-	maps.Copy(tokens, definition(s.Settings).Tokens())
+	maps.Copy(tokens, definition(s.Settings).Tokens(s.env))
 	if len(tokens) == 0 && mirror == "" {
 		return nil
 	}

@@ -52,7 +52,9 @@ type Backend struct {
 	// known says which workspaces exist, as far as this step has seen.
 	known  map[string]bool
 	listed bool
-	// aliases reach named workspaces as their default one.
+	// founding is the workspace that init may create, where a cloud block finds none.
+	founding string
+	// aliases are other ways to a workspace.
 	aliases map[string]*Backend
 	// stranded are the times at which a run of this step may have left a lock.
 	stranded []engine.Window
@@ -90,13 +92,35 @@ func (b *Backend) Target(_ context.Context, env string, user *engine.Engine) (Ta
 // alias returns a backend and a workspace that reach the same state without locking it on the way in.
 func (b *Backend) alias(workspace string) (*Backend, string) {
 	d, ok := b.asDefault(workspace)
-	if !ok || len(engine.BackendFlags(b.Env)) > 0 {
+	// A flag can set the workspace prefix of s3. It cannot beat a path in backend_config, which comes last.
+	if !ok || b.Type == "s3" && len(engine.BackendFlags(b.Env)) > 0 {
 		return b, workspace
 	}
+	return b.through(d, workspace), Default
+}
+
+// forReading returns a backend and a workspace that reach the same state
+// without creating it or, outside a put, locking it.
+func (b *Backend) forReading(workspace string) (*Backend, string) {
+	if d, name, ok := b.byPrefix(b.Env); ok {
+		reader := b.through(d, workspace)
+		if !reader.known[name] { // init in the module may have created it since
+			reader.Forget()
+		}
+		return reader, name
+	}
+	if b.Type == "consul" && b.ModuleDir == "" {
+		return b.alias(workspace)
+	}
+	return b, workspace
+}
+
+// through returns the one backend of d, which is another way to a workspace.
+func (b *Backend) through(d Definition, workspace string) *Backend {
 	if b.aliases[workspace] == nil {
 		b.aliases[workspace] = New(d, b.Surroundings)
 	}
-	return b.aliases[workspace], Default
+	return b.aliases[workspace]
 }
 
 func (s *Surroundings) tempFile(pattern string) (string, error) {

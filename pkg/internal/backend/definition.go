@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -56,6 +57,14 @@ func (d Definition) fixedName() string {
 	return name
 }
 
+// prefix is what the remote backend puts before the name of each workspace.
+func (d Definition) prefix() string {
+	if d.Type != "remote" {
+		return ""
+	}
+	return textOf(d.nested("workspaces")["prefix"])
+}
+
 // HasWorkspaces reports whether the backend can hold more than one state.
 func (d Definition) HasWorkspaces() bool {
 	_, single := config.SingleState(d.Type, d.Settings)
@@ -74,6 +83,17 @@ func (d Definition) Accepts(env string) error {
 		return &diagnose.Problem{
 			Summary: fmt.Sprintf("engines do not accept %q as the name of a workspace", env),
 			Advice:  "Keep `env_name` to ASCII letters, digits and - _ . ~ + = @ : $ &",
+		}
+	case d.Hosted() && d.HasWorkspaces() && env == Default:
+		return &diagnose.Problem{
+			Summary: fmt.Sprintf("a %s backend with a prefix or tags has no workspace named %q", d.Type, env),
+			Advice:  "Set another `env_name`, or name one workspace in `backend_config.workspaces.name`.",
+		}
+	case d.prefix() != "" && strings.HasPrefix(env, d.prefix()):
+		// The engine would not add the prefix again, yet strips it from its listing.
+		return &diagnose.Problem{
+			Summary: fmt.Sprintf("the name %q starts with backend_config.workspaces.prefix", env),
+			Advice:  fmt.Sprintf("The engine adds the prefix itself. Use the name %q, which is the same workspace.", strings.TrimPrefix(env, d.prefix())),
 		}
 	case d.Type == "local" && d.text(localKey(env)) == "":
 		return &diagnose.Problem{
@@ -104,15 +124,33 @@ func (d Definition) workspace(env string) string {
 
 // Tokens returns the token of a cloud block by host. It reaches the engine as
 // a registry token, because the block itself is written among the inputs.
-func (d Definition) Tokens() map[string]string {
+func (d Definition) Tokens(env map[string]string) map[string]string {
 	if d.Type != "cloud" || d.text("token") == "" {
 		return nil
 	}
-	host := d.text("hostname")
-	if host == "" {
-		host = "app.terraform.io"
+	return map[string]string{d.cloudHost(env): d.text("token")}
+}
+
+func (d Definition) cloudHost(env map[string]string) string {
+	return cmp.Or(d.text("hostname"), env["TF_CLOUD_HOSTNAME"], "app.terraform.io")
+}
+
+// byPrefix returns a remote backend that lists this one's only workspace, and
+// its name there. A backend that names its workspace cannot list, and creates
+// the workspace in init; with a prefix it does the opposite.
+func (d Definition) byPrefix(env map[string]string) (remote Definition, workspace string, ok bool) {
+	name := d.fixedName()
+	cut := len(name) - 1
+	if cut < 2 { // the rest must not start with the prefix
+		return d, "", false
 	}
-	return map[string]string{host: d.text("token")}
+	remote = Definition{Type: "remote", Settings: maps.Clone(d.Settings)}
+	if d.Type == "cloud" {
+		remote = Definition{Type: "remote"}.With("hostname", d.cloudHost(env)).
+			With("organization", cmp.Or(d.text("organization"), env["TF_CLOUD_ORGANIZATION"]))
+	}
+	remote.Settings["workspaces"], _ = json.Marshal(map[string]string{"prefix": name[:cut]}) // strings always encode
+	return remote, name[cut:], true
 }
 
 // placeKeys say where a state is, as opposed to how to get at it.

@@ -16,13 +16,17 @@ import (
 // readThroughEngine tries each engine in turn, since the first may be too old
 // for the state or its settings, or of the wrong kind. It reports the first failure.
 func (b *Backend) readThroughEngine(ctx context.Context, workspace string, r reading) (bool, error) {
+	if b.unlisted(workspace) {
+		return false, nil
+	}
 	var first error
 	for release, err := range b.Engines(ctx) {
 		if err != nil { // such as the refusal of a too old engine, which explains that engine's own failure
 			return false, err
 		}
-		err = b.use(ctx, release)
-		if err == nil {
+		if err = b.use(ctx, release); diagnose.NoWorkspaceYet(err) {
+			return false, b.unlessNoneYet(err)
+		} else if err == nil {
 			var found bool
 			if found, err = b.pull(ctx, workspace, r); err == nil {
 				return found, nil
@@ -44,7 +48,7 @@ func (b *Backend) readThroughEngine(ctx context.Context, workspace string, r rea
 
 func (b *Backend) pull(ctx context.Context, workspace string, r reading) (bool, error) {
 	// Pulling a workspace that does not exist would create it.
-	if exists, err := b.exists(ctx, workspace); !exists {
+	if exists, err := b.existsFor(ctx, b.scratch, workspace); !exists {
 		return false, err
 	}
 	file, err := b.tempFile("pulled-*.tfstate")
@@ -59,6 +63,9 @@ func (b *Backend) pull(ctx context.Context, workspace string, r reading) (bool, 
 	} else if err != nil {
 		return false, err
 	}
+	if placeholder(file) {
+		return false, nil
+	}
 	if r.complete && !b.scratch.OpenTofu() {
 		b.recoverHidden(ctx, workspace, file)
 	}
@@ -71,6 +78,20 @@ func (b *Backend) pull(ctx context.Context, workspace string, r reading) (bool, 
 		return false, diagnose.CorruptStateProblem(workspace)
 	}
 	return err == nil, err
+}
+
+// placeholder reports whether a pull printed a state that the engine made up
+// because the backend has none. No stored state lacks both a lineage and content.
+func placeholder(file string) (madeUp bool) {
+	if info, err := os.Stat(file); err != nil || info.Size() > headSize {
+		return false
+	}
+	_ = fromPulled(file, func(r io.Reader) error { // the caller reports what is wrong with it
+		snapshot, err := state.Decode(r, state.Whole)
+		madeUp = err == nil && snapshot.Lineage == "" && snapshot.Empty()
+		return err
+	})
+	return madeUp
 }
 
 // recoverHidden replaces Terraform's pull with OpenTofu's if that shows more

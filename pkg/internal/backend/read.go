@@ -83,7 +83,11 @@ func (b *Backend) read(ctx context.Context, workspace string, r reading) (found 
 	if ctx.Err() != nil {
 		return false, context.Cause(ctx)
 	}
-	return b.readThroughEngine(ctx, workspace, r)
+	reader, name := b.forReading(workspace)
+	if found, err = reader.readThroughEngine(ctx, name, r); found {
+		b.known[workspace] = true
+	}
+	return found, err
 }
 
 // readDirect reports ok only for an answer that the engine would give too.
@@ -100,10 +104,21 @@ func (b *Backend) readDirect(ctx context.Context, workspace string, r reading) (
 		err = r.take(bufio.NewReaderSize(body, 32<<10))
 		_ = body.Close() // only read from
 	}
+	// An engine takes an empty object for no state too, and on some backends then writes one.
+	if errors.Is(err, state.ErrEmpty) {
+		return false, true
+	}
 	if err != nil && ctx.Err() == nil {
-		b.Log.Printf("Reading the state through the engine: %v.", err)
+		b.sayWhy(err)
 	}
 	return true, err == nil
+}
+
+// sayWhy gives the step's first reason for reading through the engine.
+func (s *Surroundings) sayWhy(reason error) {
+	if !s.saidWhy.Swap(true) {
+		s.Log.Printf("Reading the state through the engine: %v.", reason)
+	}
 }
 
 func (b *Backend) directReader() *direct.Reader {
@@ -123,9 +138,7 @@ func (b *Backend) directReader() *direct.Reader {
 	}
 	if err != nil {
 		b.directOff = true
-		if !b.saidWhy.Swap(true) {
-			b.Log.Printf("Reading the state through the engine: %v.", err)
-		}
+		b.sayWhy(err)
 	}
 	return b.direct
 }

@@ -26,15 +26,20 @@ type scratch struct {
 	cache string
 }
 
+func (s *Surroundings) firstEngine(ctx context.Context) (toolchain.Engine, error) {
+	for release, err := range s.Engines(ctx) {
+		return release, err
+	}
+	return toolchain.Engine{}, errors.New("no engine is available")
+}
+
 // writer returns the scratch directory of the step's first engine.
 func (b *Backend) writer(ctx context.Context) (*scratch, error) {
-	for release, err := range b.Engines(ctx) {
-		if err == nil {
-			err = b.use(ctx, release)
-		}
-		return b.scratch, err
+	release, err := b.firstEngine(ctx)
+	if err == nil {
+		err = b.use(ctx, release)
 	}
-	return nil, errors.New("no engine is available")
+	return b.scratch, err
 }
 
 // use makes b.scratch the scratch directory of an engine.
@@ -94,6 +99,10 @@ func (b *Backend) init(ctx context.Context, e *engine.Engine) error {
 	if diagnose.KindOf(err) == diagnose.NoneSelected {
 		return e.InitBackend(ctx, file, "1\n")
 	}
+	// A cloud block cannot be initialised until a workspace has its tags, but offers to create the first.
+	if diagnose.NoWorkspaceYet(err) && b.founding != "" {
+		return e.InitBackend(ctx, file, b.founding+"\n")
+	}
 	return err
 }
 
@@ -123,7 +132,7 @@ func (b *Backend) writeConfiguration(dir string) error {
 var (
 	// engineReads matches what an engine picks up from its working directory by itself.
 	engineReads = regexp.MustCompile(`\.(tf|tofu)(\.json)?$|^\.terraform(\.lock\.hcl)?$|\.tfstate|\.(tf|tofu)(test|query)\.|^tests$|^crash\.log$`)
-	autoLoaded  = regexp.MustCompile(`\.tfvars(\.json)?$`)
+	autoLoaded  = regexp.MustCompile(`(^terraform|\.auto)\.tfvars(\.json)?$`)
 )
 
 // shadow makes an empty directory from which relative paths lead where they do
@@ -134,9 +143,15 @@ func (b *Backend) shadow() (string, error) {
 	if err != nil || b.ModuleDir == "" {
 		return dir, err
 	}
-	original, steps := b.ModuleDir, []string{}
-	if rel, err := filepath.Rel(b.BuildDir, b.ModuleDir); err == nil && filepath.IsLocal(rel) && rel != "." {
-		original, steps = b.BuildDir, strings.Split(rel, string(filepath.Separator))
+	// `..` leads to the parent of the real directory, not of a link to it.
+	original, err := filepath.EvalSymlinks(b.ModuleDir)
+	if err != nil {
+		return "", err
+	}
+	var steps []string
+	build, _ := filepath.EvalSymlinks(b.BuildDir) // without it, the module alone is linked
+	if rel, err := filepath.Rel(build, original); err == nil && filepath.IsLocal(rel) && rel != "." {
+		original, steps = build, strings.Split(rel, string(filepath.Separator))
 	}
 	for {
 		entries, err := os.ReadDir(original)
@@ -145,7 +160,7 @@ func (b *Backend) shadow() (string, error) {
 		}
 		for _, entry := range entries {
 			name := entry.Name()
-			hidden := engineReads.MatchString(name) || b.Encryption == nil && autoLoaded.MatchString(name)
+			hidden := engineReads.MatchString(name) || b.Encryption == nil && autoLoaded.MatchString(name) && !b.inBackendFlags(name)
 			if len(steps) > 0 && name == steps[0] || len(steps) == 0 && hidden {
 				continue
 			}
@@ -161,6 +176,10 @@ func (b *Backend) shadow() (string, error) {
 			return "", err
 		}
 	}
+}
+
+func (b *Backend) inBackendFlags(name string) bool {
+	return slices.ContainsFunc(engine.BackendFlags(b.Env), func(flag string) bool { return strings.HasSuffix(flag, name) })
 }
 
 // cacheFile names the place for init's result under these exact settings, or

@@ -6,17 +6,39 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hashicorp/go-version"
+
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/state"
+	"terraform-resource/pkg/internal/toolchain"
 )
 
 // Names lists the environments.
 func (b *Backend) Names(ctx context.Context) ([]string, error) {
 	s, err := b.writer(ctx)
 	if err != nil {
-		return nil, err
+		return nil, b.unlessNoneYet(err)
 	}
+	return b.list(ctx, s)
+}
+
+// unlessNoneYet takes an init that found no workspace for an empty listing.
+func (b *Backend) unlessNoneYet(err error) error {
+	if !diagnose.NoWorkspaceYet(err) {
+		return err
+	}
+	clear(b.known)
+	b.listed = true
+	return nil
+}
+
+// unlisted reports whether this step's listing has shown that a named workspace is absent.
+func (b *Backend) unlisted(workspace string) bool {
+	return b.listed && !b.known[workspace] && !b.permanent(workspace)
+}
+
+func (b *Backend) list(ctx context.Context, s *scratch) ([]string, error) {
 	list := s.Workspaces
 	if b.Type == "s3" {
 		list = s.S3Workspaces
@@ -33,18 +55,41 @@ func (b *Backend) Names(ctx context.Context) ([]string, error) {
 	return slices.Sorted(maps.Keys(b.known)), nil
 }
 
-// permanent reports whether a workspace can be neither created nor deleted.
+// permanent reports whether a workspace cannot be deleted.
 func (b *Backend) permanent(workspace string) bool {
 	return !b.HasWorkspaces() || workspace == Default && !b.Hosted()
 }
 
+// implicit reports whether an engine takes a workspace to exist without anyone having created it.
+func (b *Backend) implicit(release toolchain.Engine, workspace string) bool {
+	if b.Type == "pg" && release.Kind != toolchain.OpenTofu && (release.Version == nil || release.Version.LessThan(pgHasDefault)) {
+		return false
+	}
+	return b.permanent(workspace)
+}
+
+// pgHasDefault is the first Terraform whose pg backend has a default workspace without a row for it.
+var pgHasDefault = version.Must(version.NewVersion("0.15.0"))
+
 // exists lists at most once a step.
 func (b *Backend) exists(ctx context.Context, workspace string) (bool, error) {
-	if b.permanent(workspace) && !b.Hosted() {
+	if exists, seen := b.known[workspace]; exists || seen && !b.permanent(workspace) || b.unlisted(workspace) {
+		return exists, nil
+	}
+	s, err := b.writer(ctx)
+	if err != nil {
+		return false, b.unlessNoneYet(err)
+	}
+	return b.existsFor(ctx, s, workspace)
+}
+
+// existsFor is exists with the engine that would do the listing.
+func (b *Backend) existsFor(ctx context.Context, s *scratch, workspace string) (bool, error) {
+	if b.implicit(s.Release, workspace) {
 		return true, nil
 	}
 	if _, seen := b.known[workspace]; !seen && !b.listed {
-		if _, err := b.Names(ctx); err != nil {
+		if _, err := b.list(ctx, s); err != nil {
 			return false, err
 		}
 	}
@@ -61,18 +106,24 @@ func (b *Backend) Forget() {
 // It reports whether the state is now another.
 func (b *Backend) Open(ctx context.Context, env string, current *state.Snapshot) (changed bool, err error) {
 	workspace := b.workspace(env)
-	if current != nil || b.known[workspace] || b.permanent(workspace) {
+	release, err := b.firstEngine(ctx)
+	if err != nil {
+		return false, err
+	}
+	if current != nil || b.known[workspace] || b.implicit(release, workspace) {
 		b.known[workspace] = true
 		return false, nil
 	}
+	b.founding = workspace
 	s, err := b.writer(ctx)
-	if err != nil {
+	if b.founding = ""; err != nil {
 		return false, err
 	}
 	b.Log.Printf("Creating the workspace %q.", workspace)
 	err = b.guarded(ctx, workspace, func() error { return s.NewWorkspace(ctx, workspace) })
 	b.known[workspace] = err == nil
-	return false, err
+	// A cloud block adopts a workspace that it did not list for want of its tags, state and all.
+	return err == nil && b.Type == "cloud", err
 }
 
 // Remove deletes a destroyed environment's workspace, unless it is the default one.
@@ -81,7 +132,10 @@ func (b *Backend) Remove(ctx context.Context, env string) error {
 }
 
 func (b *Backend) delete(ctx context.Context, workspace string, force bool) error {
-	if exists, err := b.exists(ctx, workspace); !exists || b.permanent(workspace) {
+	if b.permanent(workspace) {
+		return nil
+	}
+	if exists, err := b.exists(ctx, workspace); !exists {
 		return err
 	}
 	s, err := b.writer(ctx)
@@ -93,17 +147,13 @@ func (b *Backend) delete(ctx context.Context, workspace string, force bool) erro
 	}
 	err = b.guarded(ctx, workspace, func() error { return s.DeleteWorkspace(ctx, workspace, force) })
 	if diagnose.KindOf(err) == diagnose.WorkspaceAbsent { // a rival was first, or a listing failed
-		if b.Forget(); !b.stillExists(ctx, workspace) {
-			return nil
+		b.Forget()
+		if exists, err := b.exists(ctx, workspace); !exists {
+			return err
 		}
 	}
 	b.known[workspace] = err != nil
 	return err
-}
-
-func (b *Backend) stillExists(ctx context.Context, workspace string) bool {
-	exists, err := b.exists(ctx, workspace)
-	return exists || err != nil
 }
 
 // Replace moves the providers of an environment's state, one after another.
