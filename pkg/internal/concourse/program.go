@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/term"
@@ -37,6 +38,10 @@ func (p Program[R]) Run(args []string, stdin *os.File, stdout, stderr io.Writer)
 	case slices.Contains(args, "--help"), slices.Contains(args, "-h"):
 		fmt.Fprint(stdout, p.usage())
 		return 0
+	case slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") }):
+		// It is not quoted, since it may be a credential meant for the engine.
+		fmt.Fprintf(stderr, "%s\nError: unknown flag; settings go in the request\n", p.usage())
+		return 2
 	case term.IsTerminal(int(stdin.Fd())):
 		fmt.Fprintf(stderr, "%s\nError: stdin is a terminal; pipe a request in\n", p.usage())
 		return 2
