@@ -70,7 +70,7 @@ func (p *put) run(ctx context.Context) (Response, error) {
 	}
 	switch {
 	case p.Action == config.Unlock:
-		return p.unlock(ctx)
+		return p.removeLock(ctx)
 	case p.PlanRun:
 		return p.runSavedPlan(ctx)
 	}
@@ -177,20 +177,6 @@ func (p *put) openEnvironment(ctx context.Context) error {
 func (p *put) phase(title string, work func() error) error {
 	defer p.log.Phase(title)()
 	return work()
-}
-
-// unlock removes one lock, and needs no module.
-func (p *put) unlock(ctx context.Context) (Response, error) {
-	removed, err := p.store.Unlock(ctx, p.name, p.LockID)
-	if err != nil {
-		return Response{}, err
-	}
-	p.success = fmt.Sprintf("%q was not locked.", p.name)
-	if removed {
-		p.success = fmt.Sprintf("Removed the lock %s from %q.", p.LockID, p.name)
-		p.effect = p.success
-	}
-	return p.respond(ctx, "")
 }
 
 // respond reads one snapshot for the version and the outputs.

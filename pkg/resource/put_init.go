@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"terraform-resource/pkg/internal/config"
+	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/providers"
 	"terraform-resource/pkg/internal/vars"
@@ -77,10 +78,15 @@ func (p *put) importResources(ctx context.Context) error {
 	}
 	defer p.log.Phase("Import")()
 	for _, i := range missing {
-		if err := p.engine.Import(ctx, i.Address, i.ID, p.varFiles); err != nil {
+		if err := p.engine.Import(ctx, i.Address, i.ID, p.varFiles); err != nil && !p.importedByRival(ctx, i.Address, err) {
 			return err
 		}
 		p.stateTouched = true
 	}
 	return nil
+}
+
+// importedByRival reports whether an import failed only because another put made it first.
+func (p *put) importedByRival(ctx context.Context, address string, failed error) bool {
+	return diagnose.KindOf(failed) == diagnose.AlreadyManaged && p.readStart(ctx) == nil && p.start.Addresses()[address]
 }

@@ -21,7 +21,8 @@ type reader interface {
 	Read(ctx context.Context, env string, depth state.Depth) (*state.Snapshot, error)
 	// Fetch is Read with a copy of the state in file.
 	Fetch(ctx context.Context, env string, depth state.Depth, file string) (*state.Snapshot, error)
-	LoadPlan(ctx context.Context, env string) ([]byte, error)
+	// FetchPlan copies the saved plan to file, and reports whether there is one.
+	FetchPlan(ctx context.Context, env, file string) (bool, error)
 	Close()
 }
 

@@ -43,6 +43,9 @@ func StartProxy(t testenv.T, next http.Handler) *Proxy {
 
 // Describe gives a request's method and path, with "LIST" for an S3 listing.
 func Describe(r *http.Request) string {
+	if r.Method == http.MethodConnect {
+		return r.Method + " " + r.Host
+	}
 	if r.Method == http.MethodGet && r.URL.Query().Has("prefix") {
 		return "LIST " + r.URL.Path
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,9 +45,10 @@ type Resource struct {
 	S3    *testenv.S3
 	Proxy *Proxy
 
-	t      testenv.T
-	bin    string
-	runLog string
+	t       testenv.T
+	bin     string
+	runLog  string
+	outside *Proxy
 }
 
 // New returns a resource in whose image only the given engine is installed, on PATH.
@@ -62,6 +64,9 @@ func New(t testenv.T, engine testenv.Engine) *Resource {
 	r.Env["NO_COLOR"] = "1"
 	// Should a test ever want a download by mistake, it finds a server that has none.
 	r.Source["engine_mirror"] = r.S3.URL
+	// Anything that would leave this machine comes here instead, and fails the test.
+	r.outside = StartProxy(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
+	r.Env["HTTP_PROXY"], r.Env["HTTPS_PROXY"], r.Env["NO_PROXY"] = r.outside.URL, r.outside.URL, "127.0.0.1,localhost"
 	r.Use(engine)
 	return r
 }
@@ -154,7 +159,7 @@ func (r *Resource) Start(program string, stdin []byte, dir string) *Run {
 		r.t.Cleanup(func() { _ = os.RemoveAll(tmp) })
 		env["TMPDIR"] = tmp
 	}
-	run := &Run{t: r.t, program: program, Result: Result{Dir: dir, TempDir: env["TMPDIR"]}, Cmd: exec.Command(filepath.Join(r.bin, program))}
+	run := &Run{t: r.t, outside: r.outside, program: program, Result: Result{Dir: dir, TempDir: env["TMPDIR"]}, Cmd: exec.Command(filepath.Join(r.bin, program))}
 	if dir != "" {
 		run.Cmd.Args = append(run.Cmd.Args, dir)
 	}

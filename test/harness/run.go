@@ -29,6 +29,7 @@ type Run struct {
 	program, inputs string
 	stdout, stderr  buffer
 	started         time.Time
+	outside         *Proxy
 }
 
 // Result is how a program ended.
@@ -96,6 +97,9 @@ func (r *Result) Verdict() string {
 func (r *Run) verify() error {
 	if at := canary.FindStringIndex(r.Log + r.Stdout); at != nil {
 		return fmt.Errorf("a secret has leaked at byte %d", at[0])
+	}
+	if requests := r.outside.Requests(); len(requests) > 0 {
+		return fmt.Errorf("it tried to leave this machine: %v", requests)
 	}
 	if !r.OK {
 		switch lines := strings.Count(r.Verdict(), "\n"); {

@@ -2,6 +2,7 @@ package buildlog
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 )
 
@@ -36,16 +37,25 @@ func (w *Lines) Flush() {
 // that ends in the start of a secret waits for the next one.
 type Stream struct {
 	log     *Log
-	held    string // lines not yet written
-	written string // the squeezed end of what was written, too short to have been held
+	held    string   // lines not yet written, without their labels
+	labels  []string // one for each held line
+	written string   // the squeezed end of what was written, too short to have been held
 }
+
+// provisionerLabel starts each piece of a provisioner's output, even one that ends in the middle of a word.
+var provisionerLabel = regexp.MustCompile(`^\S.*? \((?:local|remote)-exec\): `)
 
 // Stream returns a stream for one writer. Close it to write what it holds.
 func (l *Log) Stream() *Stream { return &Stream{log: l} }
 
 // Line adds one line.
 func (s *Stream) Line(line string) {
-	s.held += line + "\n"
+	label := ""
+	if strings.Contains(line, "-exec): ") {
+		label = provisionerLabel.FindString(line)
+	}
+	s.held += line[len(label):] + "\n"
+	s.labels = append(s.labels, label)
 	if !s.log.secrets.endsInside(s.written + squeeze(s.held)) {
 		s.Close()
 	}
@@ -53,11 +63,12 @@ func (s *Stream) Line(line string) {
 
 // Close writes the lines that were waiting.
 func (s *Stream) Close() {
-	for line := range strings.Lines(s.log.secrets.redactAfter(s.written, s.held)) {
-		line = strings.TrimSuffix(line, "\n")
+	lines := strings.Split(s.log.secrets.redactAfter(s.written, s.held), "\n")
+	for i, label := range s.labels {
+		line := s.log.Redact(label) + lines[i]
 		s.log.write(engineStyle(line), line)
 	}
 	s.written += squeeze(s.held)
 	s.written = s.written[max(0, len(s.written)-holdFrom):]
-	s.held = ""
+	s.held, s.labels = "", nil
 }

@@ -20,7 +20,7 @@ var (
 
 	urlUser = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*://([^\s/:@]*)(?::(\S*))?@`)
 	// assignment finds password=x in a connection string or a query, and passphrase = "x" in HCL.
-	assignment = regexp.MustCompile(`(?i)(?:passw\w*|passphrase|pwd|secret\w*|token|sig|signature|key)"?\s*[=:]\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s&;"']+))`)
+	assignment = regexp.MustCompile(`(?i)(passw\w*|passphrase|pwd|secret\w*|token|sig|signature|\w*key)"?\s*[=:]\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s&;"']+))`)
 )
 
 func (s *Settings) secrets() []string {
@@ -76,6 +76,9 @@ func secretsIn(name string, value any) []string {
 	case string:
 		if secret && !fileName.MatchString(value) {
 			all = append(all, value)
+			if _, password, ok := strings.Cut(value, ":"); ok && strings.HasSuffix(strings.ToLower(name), "auth") {
+				all = append(all, password)
+			}
 		}
 		// A key file holds its project and e-mail address too, and plans are full of those.
 		if document, ok := decoded(value).(map[string]any); ok {
@@ -108,9 +111,9 @@ func embedded(text string) []string {
 		}
 	}
 	for _, match := range assignment.FindAllStringSubmatch(text, -1) {
-		// A bare word after "key = " in HCL is a reference, and after "key=" in a flag it is a path.
-		if bare := match[3]; bare == "" || !strings.HasPrefix(strings.ToLower(match[0]), "key") && !strings.Contains(match[0], " ") {
-			found = append(found, match[1]+match[2]+bare)
+		// A plain "key" without quotes is the state's path in a -backend-config flag.
+		if name, bare := match[1], match[4]; bare == "" || name != "key" {
+			found = append(found, match[2]+match[3]+bare)
 		}
 	}
 	for _, secret := range found {

@@ -14,7 +14,8 @@ var (
 	runtimeFrame = regexp.MustCompile(`^(runtime[./]|panic$|syscall\.|sync\.|internal/|os/signal\.)|logging\.PanicHandler`)
 	pluginName   = regexp.MustCompile(`Stack trace from the terraform-provider-([a-z0-9-]+)(?:_v([0-9][^_\s]*))?`)
 	// Without a trace, the resource or provider block that was being served is the only clue.
-	pluginUser = regexp.MustCompile(`provider\["[^"]+/([a-z0-9-]+)"\]|in (?:resource|data) "([a-z0-9]+)[_"]`)
+	pluginUser       = regexp.MustCompile(`provider\["[^"]+/([a-z0-9-]+)"\]|in (?:resource|data) "([a-z0-9]+)[_"]`)
+	resourceProvider = regexp.MustCompile(`^(?:module\.[\w-]+(?:\[.*?\])?\.)*([a-z0-9]*)`)
 )
 
 // trace picks the lines of a crash that a bug report needs.
@@ -60,6 +61,8 @@ func explainProviderCrash(f *Failure, s Situation) Problem {
 		name, release = match[1], match[2]
 	} else if match := pluginUser.FindStringSubmatch(f.flat()); match != nil {
 		name = match[1] + match[2]
+	} else if len(f.Unfinished) == 1 {
+		name = resourceProvider.FindStringSubmatch(f.Unfinished[0])[1]
 	} else if len(s.Providers) == 1 {
 		for name = range s.Providers {
 			break

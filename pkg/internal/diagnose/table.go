@@ -35,6 +35,8 @@ const (
 	ProviderNotFound
 	Inconsistent
 	MissingPath
+	ModuleNotFound
+	AlreadyManaged
 	BackendDenied
 	BackendUnreachable
 )
@@ -50,7 +52,7 @@ type Situation struct {
 
 type rule struct {
 	kind Kind
-	// pattern is matched against the output with its white space folded.
+	// pattern is matched against "command: output", with white space folded.
 	pattern string
 	explain func(f *Failure, s Situation) Problem
 }
@@ -62,20 +64,23 @@ func says(summary, advice string) func(*Failure, Situation) Problem {
 	}
 }
 
-// inBackend starts the errors that come from the backend and not from a provider.
-const inBackend = `(?i)(existing workspaces|(load|loading|refresh|refreshing|inspecting|write|persist|lock) (\w+ )?states?|state lock|` +
-	`configuring (the|\w+) backend|unable to list objects|querying cloud storage|^(error: )?(pq: |dial tcp|validating provider cred|retrieving aws account|no valid cred)).*`
+// inBackend starts the errors that come from the backend and not from a
+// provider: by their wording, or because the command runs no provider.
+const inBackend = `(?i)(^(state|workspace|force-unlock)\b|^init:|existing workspaces|(load|loading|refresh|refreshing|inspecting|write|persist|lock) (\w+ )?states?:|` +
+	`state lock|configuring (the|\w+) backend|unable to list objects|querying cloud storage|read organization|organization (settings|entitlements)).*`
 
 // table is the one place that knows the engines' wording. The first match wins.
 var table = []rule{
 	{EngineCrash, `(TERRAFORM|OPENTOFU) CRASH`, explainEngineCrash},
-	{ProviderCrash, `Stack trace from the \S+ plugin|Error: Plugin did not respond|Error: Plugin error|code = Unavailable desc = (transport is closing|error reading from server|connection error)`, explainProviderCrash},
+	{ProviderCrash, `Stack trace from the \S+ plugin|Error: Plugin did not respond|Error: Plugin error|Error: rpc error: code = Canceled desc = context canceled|The plugin\S* request was cancelled|code = Unavailable desc = (transport is closing|error reading from server|connection error)`, explainProviderCrash},
 	{StateNotSaved, `Failed to persist state to backend|Error: Failed to save state`, says(
 		"ENGINE could not write the state of ENV to the backend", "Check the backend, then run the put again.")},
 	{LockNotReleased, `Error releasing the state lock|Error unlocking \w+ state|Failed to unlock state`, says(
 		"ENGINE could not release the state lock of ENV", "Check the backend, then run the put again.")},
 	{LockHeld, `(?i)(acquiring the state lock|locking state|failed to lock|lock workspace|loading state|load state).*` +
-		`(Lock Info:|already locked|PreconditionFailed|conditionNotMet|ConditionalCheckFailed|ConditionalRequestConflict|Error 412)`, explainLockHeld},
+		`(Lock Info:|already locked|PreconditionFailed|conditionNotMet|ConditionalCheckFailed|ConditionalRequestConflict|Error 412)|` +
+		// Consul names no holder during its lock delay, just after one has gone.
+		`failed to lock state in Consul: *(Please|$|Error|Terraform|OpenTofu)`, explainLockHeld},
 	{StalePlan, `Saved plan is stale|Saved plan does not match the given state`, says(
 		"the state of ENV has changed since the plan was made", "Run the plan job again.")},
 	{CoreVersion, `Unsupported (Terraform|OpenTofu) Core version`, says(
@@ -100,7 +105,7 @@ var table = []rule{
 	{WorkspaceAbsent, `Workspace "[^"]+" doesn't exist`, says("the workspace ENV has gone since this put began", "Run the put again.")},
 	{NoneSelected, `Currently selected workspace "[^"]+" does not exist|Failed to select workspace`, says(
 		"the backend does not list the workspace ENV", "Check `backend_config`, and that its credentials may list workspaces.")},
-	{OldAttributes, `Unable to Read Previously Saved State for UpgradeResourceState|flatmap`, says(
+	{OldAttributes, `Unable to Read Previously Saved State for UpgradeResourceState.*flatmap`, says(
 		"the state of ENV dates from Terraform 0.11, and this provider release can no longer upgrade it",
 		"For one put, pin the provider in required_providers to a release from the days of Terraform 0.12\n"+
 			"(such as random 2.3.0 or null 2.1.2). After that put, any release works.")},
@@ -115,13 +120,27 @@ var table = []rule{
 		"a value changed between plan and apply",
 		"The usual cause is a file that file() or templatefile() reads being rewritten in between, not a fault in the provider.\n"+
 			"Plan again. A credential that rotates must be read in its provider or connection block itself, not through a local.")},
+	{AlreadyManaged, `Resource already managed by`, says("an address in `import_files` is already in the state under another spelling",
+		"Write it as `state list` prints it, and it will be skipped.")},
 	{MissingPath, `Unreadable module directory|no file exists at`, says("the module refers to a path that does not exist; the error is above", "")},
-	{BackendDenied, inBackend + `(AccessDenied|Access Denied|Forbidden|\b40[13]\b|InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|InvalidClientTokenId|` +
-		`authentication failed|requires auth|invalid auth|permission denied|unauthorized)|^Error: No valid credential|pq: password authentication failed`, says(
+	{ModuleNotFound, `Host key verification failed`, says("a module's git server did not present a host key in `known_hosts`",
+		"If the server's key has really changed, update `known_hosts` from `ssh-keyscan`.")},
+	{ModuleNotFound, `download module.*Permission denied \(publickey`, says("a module's git server refused the SSH login",
+		"Set `private_key` to a key that may read the repository.")},
+	{ModuleNotFound, `download module.*(Authentication failed for|could not read (Username|Password))`, says("a module's git server refused the HTTPS login",
+		"Give that host an entry in `git_credentials` that may read the repository.")},
+	{ModuleNotFound, `(accessing remote module registry|retrieve available versions for module).*\b40[13]\b`, says("a module's registry refused access",
+		"Give that host a valid token in `registry_tokens`.")},
+	{ModuleNotFound, `Failed to download module|Error accessing remote module registry|Module not found`, says(
+		"a module could not be downloaded; the error is above",
+		"Check its source. A private one needs `private_key`, `git_credentials` or `registry_tokens`.")},
+	{Unrecognised, `Failed to install provider|Error while installing`, unrecognised},
+	{BackendDenied, inBackend + `(No valid credential|AccessDenied|Access Denied|Forbidden|\b40[13]\b|InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|InvalidClientTokenId|` +
+		`authentication failed|requires auth|invalid auth|permission denied|unauthorized)`, says(
 		"the backend denied access to the state of ENV",
 		"Check the credentials in `backend_config` and `env`, and that they may list, read, write and lock.\n"+
 			"A saved plan uses the `backend_config` credentials that it was made with.")},
-	{BackendUnreachable, inBackend + `(connection refused|connection reset|no such host|timeout|timed out|\bEOF\b|\b50[0234]\b|InternalError|giving up after)|^(Error: )?dial tcp`, says(
+	{BackendUnreachable, inBackend + `(connection refused|connection reset|no such host|timeout|timed out|\bEOF\b|\b50[0234]\b|InternalError|giving up after)`, says(
 		"the backend of ENV did not answer properly", "Check its address in `backend_config` and whether it is up, then run the step again.")},
 }
 
@@ -142,18 +161,20 @@ func (f *Failure) rule() rule {
 	case f.Signal != 0 && !f.Interrupted, f.Status > 1 && strings.Contains(f.Output, "\ngoroutine "):
 		return rule{kind: EngineCrash, explain: explainEngineCrash}
 	}
-	flat := f.flat()
+	flat := f.Command + ": " + f.flat()
 	for i, pattern := range patterns() {
 		if pattern.MatchString(flat) {
 			return table[i]
 		}
 	}
-	return rule{explain: func(f *Failure, _ Situation) Problem {
-		if strings.TrimSpace(f.Output) == "" {
-			return Problem{Summary: fmt.Sprintf("%v, with exit status %d and no message", f, f.Status)}
-		}
-		return Problem{Summary: f.Error() + "; its error is above"}
-	}}
+	return rule{explain: unrecognised}
+}
+
+func unrecognised(f *Failure, _ Situation) Problem {
+	if strings.TrimSpace(f.Output) == "" {
+		return Problem{Summary: fmt.Sprintf("%v, with exit status %d and no message", f, f.Status)}
+	}
+	return Problem{Summary: f.Error() + "; its error is above"}
 }
 
 // Kind classifies the failure.

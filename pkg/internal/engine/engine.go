@@ -46,6 +46,7 @@ type Engine struct {
 	tf       *tfexec.Terraform
 	stranded []Window
 	began    bool
+	asked    bool
 }
 
 // New returns an engine that works in dir.
@@ -59,13 +60,16 @@ func New(release toolchain.Engine, dir string, setup Setup) (*Engine, error) {
 
 // Version runs `version` once; terraform-exec reuses the answer for its own checks.
 func (e *Engine) Version(ctx context.Context) (*version.Version, error) {
+	if e.asked {
+		return e.Release.Version, nil
+	}
 	var found *version.Version
 	_, err := e.run(ctx, command{name: "version"}, func(ctx context.Context) (err error) {
 		found, _, err = e.tf.Version(ctx, false)
 		return err
 	})
 	if err == nil {
-		e.Release.Version = found
+		e.Release.Version, e.asked = found, true
 	}
 	return found, err
 }

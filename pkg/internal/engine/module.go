@@ -27,13 +27,17 @@ type InitOptions struct {
 
 // Init prepares the user's directory.
 func (e *Engine) Init(ctx context.Context, o InitOptions) error {
+	// terraform-exec would otherwise ask in the middle of init, with the answer going to the log.
+	if _, err := e.Version(ctx); err != nil {
+		return err
+	}
 	user := userFlags(e.Env, "init")
 	c := command{name: "init", visible: true, env: o.Env}
-	c.args = append(user.without("upgrade", "lock", "lock-timeout", "parallelism", "refresh", "migrate-state", "force-copy").words(), e.earlyVariables()...)
+	c.args = append(user.without("upgrade", "lock", "lock-timeout", "parallelism", "refresh", "reconfigure", "migrate-state", "force-copy").words(), e.earlyVariables()...)
 	if o.ReadonlyLock {
 		c.args = append(c.args, "-lockfile=readonly")
 	}
-	options := []tfexec.InitOption{tfexec.Reconfigure(true), tfexec.Upgrade(!o.Frozen && o.Upgrade)}
+	options := []tfexec.InitOption{tfexec.Upgrade(!o.Frozen && o.Upgrade)}
 	if o.BackendFile != "" {
 		options = append(options, tfexec.BackendConfig(o.BackendFile))
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -12,6 +13,7 @@ import (
 var (
 	// Indented lines are parts of a diff, which can hold any text.
 	changing   = regexp.MustCompile(`^\S.*: (Creating|Modifying|Destroying)\.\.\.( \[.*)?$|^\{.*"action":"(create|update|delete|replace)".*"type":"apply_start"`)
+	progress   = regexp.MustCompile(`^(\S.*?): (?:(?:Creating|Modifying|Destroying)\.\.\.|\w+ (complete) after)`)
 	finished   = regexp.MustCompile(`^(?:Apply|Destroy) complete! Resources: (.*)\.$`)
 	debugLine  = regexp.MustCompile(`^(\{"@|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d)`)
 	decoration = regexp.MustCompile(`\x1b\[[0-9;]*m|^(\x1b\[[0-9;]*m)*[│╷╵](\x1b\[[0-9;]*m)* ?`)
@@ -42,16 +44,17 @@ type output struct {
 
 	interrupted atomic.Bool
 	began       bool
+	unfinished  []string
 	// counts is the engine's own summary of an apply.
 	counts string
 	// dump is the state, which the engine prints when it can save it nowhere.
 	dump strings.Builder
 	held strings.Builder
 
-	skipped                             []string // the boilerplate so far
-	skipUntil                           string
-	afterBlank                          bool
-	inDebug, inDump, inPrivate, failing bool // stderr
+	skipped                     []string // the boilerplate so far
+	skipUntil                   string
+	afterBlank                  bool
+	inDebug, inPrivate, failing bool // stderr
 }
 
 func (e *Engine) newOutput(c command, debug bool) *output {
@@ -77,6 +80,11 @@ func (o *output) stdoutLine(line string) {
 		return
 	}
 	o.began = o.began || changing.MatchString(line)
+	if match := progress.FindStringSubmatch(line); match != nil && match[2] == "" {
+		o.unfinished = append(o.unfinished, match[1])
+	} else if match != nil {
+		o.unfinished = slices.DeleteFunc(o.unfinished, func(address string) bool { return address == match[1] })
+	}
 	if match := finished.FindStringSubmatch(line); match != nil {
 		o.counts = match[1]
 	}
@@ -127,11 +135,6 @@ func (o *output) stderrLine(line string) {
 			o.debug.Line(line)
 			return
 		}
-	}
-	if o.inDump || line == "{" || strings.HasPrefix(line, `{"version":4,`) {
-		o.inDump = line == "{" || o.inDump && line != "}"
-		o.dump.WriteString(line + "\n")
-		return
 	}
 	if strings.HasPrefix(line, "  on ") {
 		o.inPrivate = valuesFile.MatchString(line)

@@ -162,26 +162,3 @@ func (s storedResource) resource() (Resource, error) {
 	resource.Provider, err = parseProviderConfig(s.Provider)
 	return resource, err
 }
-
-// Contents is Snapshot.Contents for a state that is too large to decode
-// cheaply, such as a saved plan. It copies no value.
-func Contents(data []byte) (outputs, types []string, err error) {
-	var stored struct {
-		Version   int
-		Outputs   map[string]skipped
-		Resources []struct{ Type string }
-	}
-	if json.Unmarshal(data, &stored) != nil {
-		return nil, nil, ErrDamaged
-	}
-	if stored.Version != 4 {
-		return nil, nil, ErrFormat
-	}
-	for name := range stored.Outputs {
-		outputs = append(outputs, name)
-	}
-	for _, resource := range stored.Resources {
-		types = append(types, resource.Type)
-	}
-	return outputs, types, nil
-}
