@@ -35,10 +35,11 @@ func (b *Backend) readThroughEngine(ctx context.Context, workspace string, r rea
 		if b.scratch != nil && b.scratch.cache != "" {
 			_ = os.Remove(b.scratch.cache) // in case it is the cause
 		}
-		if first == nil {
+		// Terraform takes an encrypted state for a damaged one.
+		if first == nil || diagnose.KindOf(err) == diagnose.Encrypted && diagnose.KindOf(first) == diagnose.CorruptState {
 			first = err
 		}
-		another := []diagnose.Kind{diagnose.NewerState, diagnose.ForeignLegacy, diagnose.Encrypted, diagnose.EngineCrash, diagnose.Unrecognised}
+		another := []diagnose.Kind{diagnose.NewerState, diagnose.ForeignLegacy, diagnose.Encrypted, diagnose.CorruptState, diagnose.EngineCrash, diagnose.Unrecognised}
 		if len(diagnose.Failures(err)) == 0 || !slices.Contains(another, diagnose.KindOf(err)) {
 			break
 		}

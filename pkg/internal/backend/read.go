@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
+	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/direct"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/state"
@@ -76,42 +78,50 @@ func intoFile(file string, r io.Reader, peek func(io.Reader) error) error {
 }
 
 func (b *Backend) read(ctx context.Context, workspace string, r reading) (found bool, err error) {
-	if found, ok := b.readDirect(ctx, workspace, r); ok {
-		b.known[workspace] = found
-		return found, nil
+	var directErr error
+	if reader := b.directReader(); reader != nil {
+		if found, directErr = b.readDirect(ctx, reader, workspace, r); directErr == nil {
+			return found, nil
+		}
 	}
 	if ctx.Err() != nil {
 		return false, context.Cause(ctx)
 	}
+	if directErr != nil {
+		b.sayWhy(directErr)
+	}
+
 	reader, name := b.forReading(workspace)
 	if found, err = reader.readThroughEngine(ctx, name, r); found {
 		b.known[workspace] = true
 	}
+	// Terraform takes an encrypted state for a damaged one.
+	if errors.Is(directErr, state.ErrEncrypted) && diagnose.KindOf(err) == diagnose.CorruptState {
+		return false, &diagnose.Problem{
+			Summary: fmt.Sprintf("the state of %q is encrypted, which only OpenTofu can read", workspace),
+			Advice:  "Set `engine: opentofu`, and TF_ENCRYPTION in `source.env`.",
+		}
+	}
 	return found, err
 }
 
-// readDirect reports ok only for an answer that the engine would give too.
-func (b *Backend) readDirect(ctx context.Context, workspace string, r reading) (found, ok bool) {
-	reader := b.directReader()
-	if reader == nil {
-		return false, false
-	}
+// readDirect gives only answers that the engine would give too.
+func (b *Backend) readDirect(ctx context.Context, reader *direct.Reader, workspace string, r reading) (found bool, err error) {
 	body, err := reader.Read(ctx, workspace, r.limit)
 	if errors.Is(err, direct.ErrAbsent) {
-		return false, true
+		b.known[workspace] = false
+		return false, nil
+	} else if err != nil {
+		return false, err
 	}
-	if err == nil {
-		err = r.take(bufio.NewReaderSize(body, 32<<10))
-		_ = body.Close() // only read from
+	defer body.Close()
+	b.known[workspace] = true
+	err = r.take(bufio.NewReaderSize(body, 32<<10))
+	// On gcs and pg the engines refuse an object without content; elsewhere it stands for no state.
+	if errors.Is(err, state.ErrEmpty) && b.Type != "gcs" && b.Type != "pg" {
+		return false, nil
 	}
-	// An engine takes an empty object for no state too, and on some backends then writes one.
-	if errors.Is(err, state.ErrEmpty) {
-		return false, true
-	}
-	if err != nil && ctx.Err() == nil {
-		b.sayWhy(err)
-	}
-	return true, err == nil
+	return err == nil, err
 }
 
 // sayWhy gives the step's first reason for reading through the engine.
