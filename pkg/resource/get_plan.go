@@ -30,9 +30,7 @@ func (s *step) openSource(path string) (*io.SectionReader, error) {
 // loadPlan returns the saved plan of the step's environment, or nil.
 func (s *step) loadPlan(ctx context.Context, from reader) (*plan.Saved, error) {
 	file := s.tempFile("stored.plan")
-	if found, err := from.(interface {
-		FetchPlan(ctx context.Context, env, file string) (bool, error)
-	}).FetchPlan(ctx, s.name, file); !found {
+	if found, err := from.FetchPlan(ctx, s.name, file); !found {
 		return nil, err
 	}
 	stored, err := s.openSource(file)
@@ -42,11 +40,16 @@ func (s *step) loadPlan(ctx context.Context, from reader) (*plan.Saved, error) {
 	return plan.Decode(stored, s.PlanEncryptionKey)
 }
 
-// summarizeStored reads the JSON that was saved with a plan.
-func summarizeStored(saved *plan.Saved) (plan.Summary, error) {
+// storedJSON reads the JSON that was saved with a plan.
+func storedJSON(saved *plan.Saved) io.ReadCloser {
 	r, w := io.Pipe()
-	defer r.Close()
 	go func() { w.CloseWithError(saved.WriteJSON(w)) }()
+	return r
+}
+
+func summarizeStored(saved *plan.Saved) (plan.Summary, error) {
+	r := storedJSON(saved)
+	defer r.Close()
 	return plan.Summarize(r)
 }
 

@@ -16,7 +16,8 @@ import (
 // savedPlan is a plan that plan_run has unpacked.
 type savedPlan struct {
 	plan.Manifest
-	file string
+	stored *plan.Saved
+	file   string
 	// foreign marks a plan of the predecessor, whose manifest holds only what the plan file tells.
 	foreign bool
 	// guarded is set once the guards have seen it.
@@ -77,7 +78,7 @@ func (p *put) unpack(ctx context.Context) (savedPlan, error) {
 		p.log.Warnf("this plan was saved without `plan_encryption_key`.")
 	}
 
-	saved := savedPlan{file: p.tempFile("saved.tfplan"), foreign: stored.Manifest == nil}
+	saved := savedPlan{stored: stored, file: p.tempFile("saved.tfplan"), foreign: stored.Manifest == nil}
 	if err := writeFile(saved.file, 0o600, stored.WritePlan); err != nil {
 		return saved, err
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-resource/pkg/internal/plan"
+	"terraform-resource/pkg/internal/state"
 	"terraform-resource/pkg/internal/toolchain"
 	"terraform-resource/pkg/internal/vars"
 )
@@ -69,26 +71,54 @@ func (p *put) notInPlan() []string {
 func (p *put) prepareVariables() error {
 	prepared, err := p.variables(p.engine.Release.Kind, nil)
 	p.warn(prepared.Warnings)
-	if p.varFiles = prepared.Files; err == nil && p.guards().Active() {
+	switch p.varFiles = prepared.Files; {
+	case err != nil || !p.guards().Active():
+	case p.engine.ComparesVariables():
+		p.againFiles = p.varFiles
+	default:
 		p.againFiles, err = p.named(p.engine.Release.Kind, p.notInPlan())
 	}
 	return err
 }
 
 // preparePlanVariables withholds every variable that the saved plan has fixed.
-func (p *put) preparePlanVariables() (err error) {
+func (p *put) preparePlanVariables(stored *plan.Saved) (err error) {
 	kind, again := p.engine.Release.Kind, p.notInPlan()
 	_, _ = p.variables(kind, func(string) bool { return true }) // only to learn what to mask
 	if p.againFiles, err = p.named(kind, again); err != nil {
 		return err
 	}
 	again = append(again, p.module.EarlyVariables()...)
+	if err := p.overrideAutoLoaded(stored, again); err != nil {
+		return err
+	}
 	p.fullEnv = maps.Clone(p.env)
 	maps.DeleteFunc(p.env, func(name, _ string) bool {
 		variable, isVariable := strings.CutPrefix(name, "TF_VAR_")
 		return isVariable && !slices.Contains(again, variable)
 	})
 	return nil
+}
+
+// overrideAutoLoaded repeats the plan's values for the variables in
+// terraform.tfvars and its kin, since no flag keeps an engine from loading those.
+func (p *put) overrideAutoLoaded(stored *plan.Saved, except []string) error {
+	if !p.engine.ComparesVariables() || !stored.HasJSON() {
+		return nil
+	}
+	names := slices.DeleteFunc(vars.AutoLoaded(p.buildDir, p.around.ModuleDir), func(name string) bool { return slices.Contains(except, name) })
+	if len(names) == 0 {
+		return nil
+	}
+	planJSON := storedJSON(stored)
+	defer planJSON.Close()
+	values, err := plan.Variables(planJSON, names)
+	if err != nil {
+		return err
+	}
+	file := p.tempFile("planned.tfvars.json")
+	p.againFiles = append(p.againFiles, file)
+	return os.WriteFile(file, state.JSON(values), 0o600)
 }
 
 // restoreVariables undoes preparePlanVariables, for a run that has no plan.

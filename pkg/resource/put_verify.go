@@ -69,7 +69,7 @@ func (p *put) verify(ctx context.Context, saved savedPlan) error {
 	if err := p.verifyState(saved); err != nil {
 		return err
 	}
-	return p.preparePlanVariables()
+	return p.preparePlanVariables(saved.stored)
 }
 
 // verifyTargets refuses to apply more than the put asks for: a plan cannot be narrowed.

@@ -60,9 +60,6 @@ func (b *Backend) FetchPlan(ctx context.Context, env, file string) (bool, error)
 	return held == slotPlan, err
 }
 
-// LoadPlan is replaced by FetchPlan.
-func (b *Backend) LoadPlan(context.Context, string) ([]byte, error) { return nil, nil }
-
 // CanSavePlan explains why no plan could be saved for env.
 func (b *Backend) CanSavePlan(ctx context.Context, env string) error {
 	if !b.HasWorkspaces() {

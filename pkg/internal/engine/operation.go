@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/vars"
 )
 
 // Mode is what a plan aims at.
@@ -96,12 +99,6 @@ func (e *Engine) Supports(op Operation) error {
 	return nil
 }
 
-// Plan is WritePlan.
-func (e *Engine) Plan(ctx context.Context, op Operation, file string) (string, bool, error) {
-	changes, err := e.WritePlan(ctx, op, file)
-	return "", changes, err
-}
-
 // WritePlan writes a plan to file, and reports whether it changes anything.
 func (e *Engine) WritePlan(ctx context.Context, op Operation, file string) (changes bool, err error) {
 	t := e.tune("plan", op)
@@ -147,20 +144,37 @@ func (e *Engine) Apply(ctx context.Context, op Operation) (string, error) {
 	})
 }
 
-// ApplyPlan applies a plan file. Of op's variables it must be given only those that a plan cannot hold.
+// ApplyPlan applies a plan file. op's variables must not contradict it.
 func (e *Engine) ApplyPlan(ctx context.Context, op Operation, file string) (string, error) {
 	t := e.tune("apply", op)
 	if op.Immediate {
 		t = e.tune(op.command(), op)
 	}
 	t.refresh = true
-	c := command{name: "apply", args: t.rest.without(planning...).words(), env: op.env(e.Env)}
+	c := command{name: "apply", args: e.besidePlan(t.rest, op).words(), env: op.env(e.Env)}
 	return e.change(ctx, c, t, func(ctx context.Context, wait string) error {
 		options := optionsAs[tfexec.ApplyOption](Operation{VarFiles: op.VarFiles}.options(t, wait), tfexec.DirOrPlan(file))
 		if op.StateFile != "" {
 			options = append(options, tfexec.State(op.StateFile), tfexec.StateOut(op.StateFile)) //nolint:staticcheck // the only way to redirect such a plan
 		}
 		return e.tf.Apply(ctx, options...)
+	})
+}
+
+// ComparesVariables reports whether the engine refuses a plan file when any
+// source gives a variable another value, even a source that planning overrode.
+func (e *Engine) ComparesVariables() bool { return e.OpenTofu() && e.AtLeast("1.8") }
+
+// besidePlan drops the user's flags that shape a plan, except the variables that the apply needs again.
+func (e *Engine) besidePlan(user flags, op Operation) flags {
+	return slices.DeleteFunc(slices.Clone(user), func(f flag) bool {
+		if (f.name == "var" || f.name == "var-file") && op.Immediate && e.ComparesVariables() {
+			return false
+		}
+		if name, _, _ := strings.Cut(f.value, "="); f.name == "var" {
+			return !slices.Contains(vars.Ephemeral(e.dir, e.OpenTofu()), name)
+		}
+		return slices.Contains(planning, f.name)
 	})
 }
 

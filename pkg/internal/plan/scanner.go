@@ -18,6 +18,8 @@ type scanner struct {
 	offset int
 	// escaped says whether the last string held a backslash.
 	escaped bool
+	// uncut keeps strings whole, however long.
+	uncut bool
 }
 
 // longestString is the length past which a kept string is replaced by a digest.
@@ -166,7 +168,7 @@ func (s *scanner) restOfString(kept *bytes.Buffer) error {
 		s.escaped = s.escaped || bytes.IndexByte(chunk, '\\') >= 0
 		if kept != nil {
 			digest = crc64.Update(digest, crc64.MakeTable(crc64.ECMA), chunk)
-			if length <= longestString {
+			if length <= longestString || s.uncut {
 				kept.Write(chunk)
 			}
 		}
@@ -187,7 +189,7 @@ func (s *scanner) restOfString(kept *bytes.Buffer) error {
 			backslashes = 0
 		}
 	}
-	if kept != nil && length > longestString {
+	if kept != nil && length > longestString && !s.uncut {
 		kept.Truncate(start)
 		fmt.Fprintf(kept, `\n%x"`, digest)
 	}
