@@ -25,7 +25,7 @@ func TestStorage(t *testing.T) {
 }
 
 func TestEngines(t *testing.T) {
-	harness.Scripts(t, "scripts/engines", map[string]harness.Command{"releases": releases})
+	harness.Scripts(t, "scripts/engines", map[string]harness.Command{"releases": releases, "mirror": mirror})
 }
 
 // fill PREFIX N stores N objects.
@@ -70,4 +70,14 @@ func releases(s *harness.Script, _ bool, args []string) {
 	server.SetMode(map[string]testenv.ReleaseMode{
 		"good": testenv.ReleasesGood, "tampered": testenv.ReleasesTampered, "missing": testenv.ReleasesMissing,
 	}[args[0]])
+}
+
+// mirror N starts a network mirror at $MIRROR, whose first N answers are 503.
+func mirror(s *harness.Script, _ bool, args []string) {
+	failures, err := strconv.Atoi(args[0])
+	s.TestScript.Check(err)
+	server := testenv.StartNetworkMirror(s, testenv.RealPackage(s, "null", "3.2.4"))
+	server.FailNext(failures, http.StatusServiceUnavailable, ".zip")
+	maps.Copy(s.Env, server.Env)
+	s.Setenv("MIRROR", server.MirrorURL)
 }

@@ -26,9 +26,9 @@ func Put(ctx context.Context, request Request, dir string, log io.Writer) (Respo
 	defer p.cleanUp()
 
 	var response Response
-	dir, err := filepath.Abs(dir)
-	if p.buildDir = dir; err == nil {
-		err = p.begin(config.Put, request, dir, log)
+	err := p.begin(config.Put, request, dir, log)
+	if err == nil {
+		p.buildDir, err = filepath.Abs(dir)
 	}
 	if err == nil {
 		response, err = p.run(ctx)

@@ -41,7 +41,10 @@ type Resource struct {
 	// Source starts as the s3 backend behind Proxy.
 	Source Map
 	// Env is the environment of the container.
-	Env   map[string]string
+	Env map[string]string
+	// Plant adds a secret under every key that can hold one. It starts on; a
+	// script turns it off for the steps that should succeed, so that the plain path is tested too.
+	Plant bool
 	S3    *testenv.S3
 	Proxy *Proxy
 
@@ -58,7 +61,7 @@ func New(t testenv.T, engine testenv.Engine) *Resource {
 	if err != nil {
 		t.Fatalf("building the binaries: %v", err)
 	}
-	r := &Resource{t: t, bin: bin, Env: testenv.Offline(t), S3: testenv.StartS3(t), runLog: filepath.Join(t.TempDir(), "runs")}
+	r := &Resource{Plant: true, t: t, bin: bin, Env: testenv.Offline(t), S3: testenv.StartS3(t), runLog: filepath.Join(t.TempDir(), "runs")}
 	r.Proxy = StartProxy(t, r.S3.Handler)
 	r.Source = Map{"backend_type": "s3", "backend_config": testenv.S3BackendConfig(r.Proxy.URL, engine)}
 	r.Env["NO_COLOR"] = "1"
@@ -141,6 +144,9 @@ func (r *Resource) StartPut(inputs string, params Map) *Run {
 
 func (r *Resource) request(params Map, version resource.Version) []byte {
 	request := Map{"source": r.Source, "params": params}
+	if r.Plant {
+		request["source"] = planted(r.Source, params)
+	}
 	if version != (resource.Version{}) {
 		request["version"] = version
 	}

@@ -98,6 +98,9 @@ func (r *Run) verify() error {
 	if at := canary.FindStringIndex(r.Log + r.Stdout); at != nil {
 		return fmt.Errorf("a secret has leaked at byte %d", at[0])
 	}
+	if leaksKey(r.Log + r.Stdout) {
+		return fmt.Errorf("the private key has leaked")
+	}
 	if requests := r.outside.Requests(); len(requests) > 0 {
 		return fmt.Errorf("it tried to leave this machine: %v", requests)
 	}
@@ -147,7 +150,7 @@ func (r *Run) noSecretIn(dir string) error {
 			return err
 		}
 		content, err := os.ReadFile(path)
-		if err == nil && bytes.Contains(bytes.ToLower(content), []byte("canary")) {
+		if err == nil && (bytes.Contains(bytes.ToLower(content), []byte("canary")) || leaksKey(string(content))) {
 			return fmt.Errorf("a secret remains in %s", path)
 		}
 		return err

@@ -97,6 +97,7 @@ func params(t *testing.T, engine, dir string, files []string, extra map[string]C
 					s.Resource = New(s, s.Engine)
 					s.Setenv("S3_URL", s.Proxy.URL)
 				}
+				s.Plant = neg || name == "start"
 				command(s, neg, args)
 			}
 		}

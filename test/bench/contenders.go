@@ -1,0 +1,100 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"terraform-resource/internal/testenv"
+	"terraform-resource/test/harness"
+)
+
+const bare = "bare engine"
+
+// contender is a resource's directory of binaries, or the bare engine. Each has an environment of its own.
+type contender struct {
+	name, bin, env string
+	// tmp lasts for the case, as a check container does.
+	tmp string
+}
+
+// contenders returns ours first.
+func (b *bench) contenders() []contender {
+	all := []contender{{name: "ours", bin: filepath.Join(testenv.Root(), "bin"), env: "ours"}, {name: bare, env: "bare"}}
+	if dir := os.Getenv("PEER_DIR"); dir != "" {
+		all = append(all, contender{name: "peer", bin: dir, env: "peer"})
+	}
+	for i := range all {
+		all[i].tmp = b.TempDir()
+	}
+	return all
+}
+
+// prepare gives a contender's environment the state of one apply, the same for all.
+func (b *bench) prepare(who contender) {
+	const first = "env:/ours/terraform.tfstate"
+	if who.env == "ours" {
+		b.run(who, noOp, false)
+	}
+	state, _ := b.s3.Get(first)
+	b.s3.Put("env:/"+who.env+"/terraform.tfstate", state)
+}
+
+func (b *bench) once(who contender, count bool) cost {
+	if b.step == planRun {
+		b.run(who, planOnly, false)
+	}
+	return b.run(who, b.step, count)
+}
+
+// run performs one step in a fresh directory, as a new container would.
+func (b *bench) run(who contender, s step, count bool) cost {
+	build, err := os.MkdirTemp(who.tmp, "build")
+	b.must(err)
+	defer os.RemoveAll(build)
+	revision := "first"
+	if s == change || s == planOnly {
+		b.revision++
+		revision = fmt.Sprint(b.revision)
+	}
+	module := filepath.Join(build, "module")
+	b.must(os.Mkdir(module, 0o755))
+	if s != check && s != get {
+		b.must(os.WriteFile(filepath.Join(module, "main.tf"), []byte(b.module), 0o644))
+	}
+	backend := testenv.S3BackendConfig(b.proxy.URL, testenv.Terraform)
+	if who.name == bare {
+		return b.runBare(who, s, module, backend, revision, count)
+	}
+
+	source := harness.Map{"backend_type": "s3", "backend_config": backend, "env_name": who.env}
+	if b.enginePath {
+		source["direct_read"] = false
+	}
+	request := harness.Map{"source": source}
+	switch s {
+	case check:
+		return b.launch(who, build, request, count, filepath.Join(who.bin, "check"))
+	case get:
+		request["version"] = harness.Map{"env_name": who.env, "serial": "1"}
+		return b.launch(who, build, request, count, filepath.Join(who.bin, "in"), module)
+	}
+	request["params"] = harness.Map{"terraform_source": "module", "vars": harness.Map{"revision": revision}, "plan_only": s == planOnly, "plan_run": s == planRun}
+	return b.launch(who, build, request, count, filepath.Join(who.bin, "out"), build)
+}
+
+// runBare runs the fewest engine commands that do the step's work. Its plan stays on disk.
+func (b *bench) runBare(who contender, s step, module string, backend harness.Map, revision string, count bool) cost {
+	block, err := json.Marshal(harness.Map{"terraform": harness.Map{"backend": harness.Map{"s3": backend}}})
+	b.must(err)
+	b.must(os.WriteFile(filepath.Join(module, "backend.tf.json"), block, 0o600))
+	plan := filepath.Join(who.tmp, "tfplan")
+	apply := "terraform apply -auto-approve -var revision=" + revision
+	script := map[step]string{
+		check: "terraform state pull", get: "terraform output -json", noOp: apply, change: apply,
+		planOnly: fmt.Sprintf("terraform plan -var revision=%s -out=%s && terraform show -json %[2]s", revision, plan),
+		planRun:  "terraform apply " + plan,
+	}[s]
+	return b.launch(who, module, nil, count, "/bin/sh", "-c", "export TF_WORKSPACE="+who.env+" TF_INPUT=0 && terraform init && "+script)
+}
