@@ -253,3 +253,12 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestVariablesAreWhole(t *testing.T) {
+	long := `"` + strings.Repeat("x", 2*longestString) + `"`
+	planJSON := `{"variables":{"long":{"value":` + long + `},"big":{"value":12345678901234567890},"other":{"value":1}}}`
+	values, err := Variables(strings.NewReader(planJSON), []string{"long", "big", "undeclared"})
+	equal(t, err, nil)
+	equal(t, len(values), 2)
+	equal(t, []string{string(values["long"]), string(values["big"])}, []string{long, "12345678901234567890"})
+}
