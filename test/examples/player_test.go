@@ -48,6 +48,7 @@ type build struct {
 func newPlayer(t *testing.T, text string) *player {
 	r := harness.New(t, testenv.Terraform)
 	r.Use(testenv.Terraform, testenv.OpenTofu)
+	r.Plant = false // an example must work as it is written
 	return &player{Resource: r, pipeline: parse(t, text), t: t, vars: harness.Map{}, passed: map[[2]string]resource.Version{}, played: map[string]bool{}}
 }
 
