@@ -166,6 +166,19 @@ func TestDirectAndEngineAgree(t *testing.T) {
 	}
 }
 
+func TestOnlyTheEngineCreatesTheDefaultStateOnGCS(t *testing.T) {
+	t.Parallel()
+	p := on(t, "gcs", testenv.OpenTofu)
+	p.Source["env_name"] = "default"
+	p.checks()
+	p.holds("default", false)
+	p.Source["direct_read"] = false
+	versions := p.ok(p.Check(resource.Version{})).Versions
+	p.holds("default", true)
+	p.Source["direct_read"] = true
+	p.checks(versions...)
+}
+
 // The engine writes each state, so both readers must find the place that it chose.
 func TestDirectFindsWhatTheEngineWrote(t *testing.T) {
 	t.Parallel()

@@ -166,14 +166,13 @@ func (p *pipeline) checks(want ...resource.Version) *harness.Result {
 }
 
 // gets demands that get delivers this version, with text in one of its files.
-func (p *pipeline) gets(version resource.Version, file, text string) *harness.Result {
+func (p *pipeline) gets(version resource.Version, file, text string) {
 	p.t.Helper()
 	r := p.ok(p.Get(version, nil, p.t.TempDir()))
 	content, err := os.ReadFile(filepath.Join(r.Dir, file))
 	if err != nil || r.Version != version || !strings.Contains(string(content), text) {
 		p.t.Fatalf("get of %+v answered %+v, with %q in %s (%v), want %q\n%s", version, r.Version, content, file, err, text, r.Log)
 	}
-	return r
 }
 
 // holds demands that the backend itself has, or lacks, a workspace.

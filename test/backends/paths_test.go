@@ -18,7 +18,7 @@ func TestRelativePathsStartAtTheModule(t *testing.T) {
 		"backend_config, beside the module": func(p *pipeline) Map {
 			p.write("repo/aws/credentials", awsCredentials)
 			p.config()["shared_credentials_files"] = []string{"aws/credentials"}
-			return nil
+			return Map{}
 		},
 		"env, in a sibling input, through the engine": func(p *pipeline) Map {
 			p.write("secrets/aws", awsCredentials)
@@ -53,7 +53,7 @@ func TestRelativePathsStartAtTheModule(t *testing.T) {
 func TestBackendFlagsMoveTheState(t *testing.T) {
 	t.Parallel()
 	p := on(t, "s3", testenv.Terraform)
-	p.Source["env_name"], p.Source["env"] = "staging", Map{"TF_CLI_ARGS_init": "-backend-config=workspace_key_prefix=moved"}
+	p.Source["env_name"], p.Source["env"] = "staging", Map{"TF_CLI_ARGS_init": "-backend-config=workspace_key_prefix=moved -backend-config=key=overruled"}
 	log := p.checks(p.put(nil)).Log
 	if _, exists := p.S3.Get("moved/staging/terraform.tfstate"); !exists || !strings.Contains(log, throughEngine+"TF_CLI_ARGS holds -backend-config") {
 		t.Errorf("the bucket holds %q, and check says:\n%s", p.S3.Keys(), log)
