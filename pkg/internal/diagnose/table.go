@@ -95,7 +95,7 @@ var table = []rule{
 		"the state of ENV is encrypted, and ENGINE has no key that opens it",
 		"Set `engine: opentofu`, and TF_ENCRYPTION in `source.env`. Check and get cannot see an `encryption` block in the module;\n"+
 			"with the key only there, give the put `no_get: true`.")},
-	{CorruptState, `[Rr]efresh(ing)? state: no state\b|Unsupported state file format|state file could not be parsed|Invalid state file format|state file does not have a "version"`, func(_ *Failure, s Situation) Problem {
+	{CorruptState, `state: no state\b|Unsupported state file format|state file could not be parsed|Invalid state file format|state file does not have a "version"`, func(_ *Failure, s Situation) Problem {
 		return *CorruptStateProblem(s.EnvName)
 	}},
 	{NoWorkspaces, `(workspaces|named states) (are )?not supported`, says(
