@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"maps"
 	"os"
@@ -39,9 +38,8 @@ type world struct {
 
 func newWorld(t *testing.T, engine testenv.Engine) *world {
 	t.Helper()
-	// Puts on one host tell their locks apart by the environment's name.
 	w := &world{
-		Resource: harness.New(t, engine), t: t, engine: engine, name: "env" + strings.ToLower(rand.Text()[:8]),
+		Resource: harness.New(t, engine), t: t, engine: engine, name: "staging",
 		inputs: t.TempDir(), cloud: t.TempDir(), flags: t.TempDir(),
 	}
 	w.Env["CLOUD"], w.Env["FLAGS"], w.Env["TF_VAR_cloud"] = w.cloud, w.flags, w.cloud
@@ -55,6 +53,9 @@ func newWorld(t *testing.T, engine testenv.Engine) *world {
 	w.module("things")
 	if engine == testenv.Terraform013 {
 		w.edit("terraform_data", "null_resource")
+	}
+	if w.backend()["use_lockfile"] == nil {
+		w.useDynamoDB()
 	}
 	return w
 }
@@ -110,16 +111,6 @@ func (w *world) useStorage() {
 	delete(w.Source, "backend_type")
 	delete(w.Source, "backend_config")
 	w.Source["storage"], w.stored = w.bucket(), w.inBucket
-}
-
-// useHTTP gives the engines that cannot lock on s3 a backend that locks.
-func (w *world) useHTTP() {
-	server := testenv.StartHTTPBackend(w.t)
-	w.Proxy = harness.StartProxy(w.t, server.Handler)
-	server.URL = w.Proxy.URL
-	w.name, w.stored, w.locked = "default", server.Get, server.Locked
-	w.Source["env_name"], w.Source["backend_type"], w.Source["backend_config"] = w.name, "http", server.BackendConfig()
-	w.backend()["retry_max"] = 0
 }
 
 // withOldState leaves the thing "a" in the old bucket, for migrated_from_storage to move.

@@ -58,11 +58,11 @@ func (b *Backend) forceUnlock(ctx context.Context, workspace, id string) error {
 	return &diagnose.Problem{
 		Summary: fmt.Sprintf("no engine can remove the lock on %q, because that workspace has no state", workspace),
 		Advice:  "Delete " + where,
-		Err:     errors.Join(ErrLockLeft, errByHand),
+		Err:     errByHand,
 	}
 }
 
-var errByHand = errors.New("the lock must be removed by hand")
+var errByHand = fmt.Errorf("%w until it is removed by hand", ErrLockLeft)
 
 // Unlock removes the lock with the given id, and no other. It reports whether there was one.
 func (b *Backend) Unlock(ctx context.Context, env, id string) (bool, error) {
@@ -104,15 +104,25 @@ func (b *Backend) lookForLock(ctx context.Context, workspace string) (*diagnose.
 }
 
 // ownLock returns the lock on a workspace if a run of this step left it there.
+// If the engine tells only a lock's id, it cannot know, and says so.
 func (b *Backend) ownLock(ctx context.Context, workspace string) (*diagnose.Lock, error) {
 	if len(b.stranded) == 0 {
 		return nil, nil
 	}
 	lock, err := b.holder(ctx, workspace)
-	if lock == nil || !slices.ContainsFunc(b.stranded, func(w engine.Window) bool { return w.Owns(*lock) }) {
+	switch {
+	case lock == nil:
 		return nil, err
+	case lock.ID != "" && lock.Created.IsZero():
+		return nil, &diagnose.Problem{
+			Summary: fmt.Sprintf("%q is locked, probably by this put, but the engine does not say whose lock it is", workspace),
+			Advice:  "If no other run is going, remove it:\n\n" + diagnose.UnlockStep(workspace, lock.ID),
+			Err:     errByHand,
+		}
+	case slices.ContainsFunc(b.stranded, func(w engine.Window) bool { return w.Owns(*lock) }):
+		return lock, nil
 	}
-	return lock, nil
+	return nil, nil
 }
 
 // guarded runs a write in the scratch directory, and releases a lock that it leaves behind, even after an abort.
@@ -162,17 +172,16 @@ func (b *Backend) release(ctx context.Context, workspace string) error {
 	var own *diagnose.Lock
 	err := b.Persist(ctx, "Releasing the lock", min(releaseTime, b.RecoveryTime()), func() error {
 		lock, err := b.ownLock(ctx, workspace)
-		if lock == nil {
-			return err
+		if lock != nil {
+			own, err = lock, b.forceUnlock(ctx, workspace, lock.ID)
 		}
-		own = lock
-		if err := b.forceUnlock(ctx, workspace, lock.ID); errors.Is(err, errByHand) {
+		if errors.Is(err, errByHand) {
 			return backoff.Permanent(err)
-		} else if err != nil {
-			return err
 		}
-		b.Log.Printf("Released the lock that this put had left on %q.", workspace)
-		return nil
+		if lock != nil && err == nil {
+			b.Log.Printf("Released the lock that this put had left on %q.", workspace)
+		}
+		return err
 	})
 	if err == nil || errors.Is(err, errByHand) {
 		b.stranded = nil

@@ -80,7 +80,7 @@ func (b *Backend) whole(ctx context.Context, env string) (*state.Snapshot, []byt
 
 func (r *recovery) attempt(ctx context.Context) error {
 	own, err := r.ownLock(ctx, r.workspace(r.env))
-	if err != nil {
+	if err != nil && !errors.Is(err, errByHand) { // under a lock that may be anyone's, the push fails by itself
 		return err
 	}
 	r.own = own
@@ -153,7 +153,8 @@ func (r *recovery) giveUp(cause error) error {
 	if workspace != Default {
 		steps = append(steps, "TOOL workspace select '"+workspace+"'")
 	}
-	closing := "If the push finds the state locked by this put, `" + tool + " force-unlock` that ID first.\n"
+	host, _ := os.Hostname() // without it, the lock's time tells
+	closing := fmt.Sprintf("If the push meets this put's lock (Who: ...@%s), run `%s force-unlock -force ID` and push again.\n", host, tool)
 	if r.own != nil {
 		steps, closing = append(steps, "TOOL force-unlock -force "+r.own.ID), ""
 	}

@@ -55,10 +55,10 @@ func (b *Backend) Settle(ctx context.Context, env string, run Run) (*diagnose.Lo
 	}
 	if run.KeepLock {
 		lock, err := b.ownLock(ctx, workspace)
-		if err != nil {
-			return nil, lockLeft(workspace, nil)
+		if err != nil && !errors.Is(err, errByHand) {
+			err = lockLeft(workspace, nil)
 		}
-		return lock, nil
+		return lock, err
 	}
 	return nil, b.release(ctx, workspace)
 }

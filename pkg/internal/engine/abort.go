@@ -14,6 +14,8 @@ const (
 	// Guardian signals every process itself. An interrupt of ours on top would
 	// count as the second, so we first give the engine time to report one.
 	firstInterrupt = 500 * time.Millisecond
+	// The commands that move states about ignore interrupts, and can all be repeated.
+	killDeaf = 4 * time.Second
 	// Before Terraform 1.5, what finishes after the first interrupt is saved only
 	// if the run ends by itself, which it does once its providers are gone.
 	killChildrenEarly = 6 * time.Second
@@ -53,6 +55,8 @@ type supervisor struct {
 	signal syscall.Signal
 	// savesAsItGoes is set if the engine saves each result that comes after an interrupt.
 	savesAsItGoes bool
+	// deaf is set for a command that changes no resource and does not listen for interrupts.
+	deaf bool
 	// fallback interrupts a process that family cannot find, or keeps it from starting.
 	fallback func()
 	log      *buildlog.Log
@@ -98,6 +102,11 @@ func (s supervisor) escalate(cause error, ended <-chan struct{}) (signalled bool
 		{firstInterrupt, func() {
 			if !s.output.interrupted.Load() {
 				interrupt()
+			}
+		}},
+		{killDeaf, func() {
+			if s.deaf {
+				kill()
 			}
 		}},
 		{killChildrenEarly, func() {

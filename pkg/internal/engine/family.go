@@ -17,8 +17,13 @@ import (
 // after their parent has died.
 const familyVariable = "TF_RESOURCE_RUN"
 
-// nameVariable holds the environment's name in every run of a put.
-const nameVariable = "TF_VAR_env_name"
+// stateVariable tells which state a run works on.
+const stateVariable = "TF_RESOURCE_STATE"
+
+// Identify notes in env which state the runs are about, so that puts that share a host can tell each other's locks apart.
+func Identify(env, location map[string]string, name string) {
+	env[stateVariable] = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, location, name)))
+}
 
 // family is the processes of one step, or of one run within it. It is empty where there is no /proc.
 type family string
@@ -32,13 +37,13 @@ func (s Setup) EndProcesses() { s.family().kill(everyone) }
 
 var runMark = regexp.MustCompile(familyVariable + `=([0-9a-f]+-)(\d+)\.`)
 
-// hasRival reports whether another step's run on the same environment has been going since before a given time.
-func (f family) hasRival(env string, since time.Time) bool {
+// hasRival reports whether another step's run on the same state has been going since before a given time.
+func (f family) hasRival(state string, since time.Time) bool {
 	files, _ := filepath.Glob("/proc/[0-9]*/environ")
 	for _, file := range files {
 		environ, _ := os.ReadFile(file) // the process may have ended
 		mark := runMark.FindSubmatch(environ)
-		if mark == nil || family(mark[1]) == f || !bytes.Contains(environ, []byte(nameVariable+"="+env+"\x00")) {
+		if mark == nil || family(mark[1]) == f || !bytes.Contains(environ, []byte(stateVariable+"="+state+"\x00")) {
 			continue
 		}
 		if start, _ := strconv.ParseInt(string(mark[2]), 10, 64); start <= since.UnixNano() {

@@ -70,12 +70,12 @@ type Window struct {
 	// Silent marks a run that gave no sign of trouble, but would not have either.
 	Silent bool
 
-	step family
-	env  string
+	step  family
+	state string
 }
 
 func (e *Engine) openWindow() Window {
-	return Window{From: time.Now(), step: e.family(), env: e.Env[nameVariable]}
+	return Window{From: time.Now(), step: e.family(), state: e.Env[stateVariable]}
 }
 
 // Stranded returns the windows of such runs since it was last asked.
@@ -91,5 +91,5 @@ func (e *Engine) Stranded() []Window {
 func (w Window) Owns(lock diagnose.Lock) bool {
 	host, err := os.Hostname()
 	return err == nil && lock.ID != "" && strings.HasSuffix(lock.Who, "@"+host) &&
-		!lock.Created.Before(w.From) && !lock.Created.After(w.To) && !w.step.hasRival(w.env, lock.Created)
+		!lock.Created.Before(w.From) && !lock.Created.After(w.To) && !w.step.hasRival(w.state, lock.Created)
 }

@@ -126,7 +126,7 @@ func (e *Engine) supervised(ctx context.Context, c command, start starter) (*out
 	processCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	stop := supervisor{
-		family: family, output: out, signal: e.interruptSignal(), savesAsItGoes: e.AtLeast("1.5"), fallback: cancel, log: e.Log,
+		family: family, output: out, signal: e.interruptSignal(), savesAsItGoes: e.AtLeast("1.5"), deaf: !c.visible, fallback: cancel, log: e.Log,
 	}.watch(ctx)
 	stdout, stderr := newSieve(out.stdout()), newSieve(out.stderr())
 	err := start(processCtx, env, stdout, stderr)
@@ -140,7 +140,7 @@ func (e *Engine) supervised(ctx context.Context, c command, start starter) (*out
 	e.began = e.began || out.began
 
 	failure := &diagnose.Failure{
-		Engine: e.name(), Command: c.name, Output: out.errors(), Began: out.began, Created: stdout.created,
+		Engine: e.name(), Command: c.name, Output: out.errors(), Began: out.began, Created: stdout.created, Unfinished: out.unfinished,
 		// Guardian's signal can end a run before it has a handler, and before we send ours.
 		Interrupted: signalled || out.interrupted.Load() || err != nil && ctx.Err() != nil,
 	}

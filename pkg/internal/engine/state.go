@@ -160,7 +160,7 @@ func (e *Engine) Push(ctx context.Context, workspace, file string, o PushOptions
 		timeout = 0
 	}
 	return e.patiently(ctx, timeout, func(wait string) error {
-		_, err := e.run(ctx, command{name: "state push"}, func(ctx context.Context) error {
+		_, err := e.run(ctx, command{name: "state push", args: []string{"-no-color"}}, func(ctx context.Context) error {
 			return e.tf.StatePush(ctx, file, tfexec.Force(o.Force), tfexec.Lock(!o.Unlocked), tfexec.LockTimeout(wait))
 		})
 		return err
