@@ -110,6 +110,10 @@ func (p *put) settleApply(ctx context.Context, failed error) error {
 func (p *put) describeChanges(failed error) string {
 	effect := "Some resources were changed."
 	current, err := p.store.Read(p.grace, p.name, state.Whole)
+	// On Guardian, the signals of an abort can hit an engine that is reading.
+	for retries := 3; retries > 0 && len(diagnose.Failures(err)) > 0; retries-- {
+		current, err = p.store.Read(p.grace, p.name, state.Whole)
+	}
 	if err == nil && current != nil {
 		p.start = current
 		effect += fmt.Sprintf(" The saved state, serial %d, has %s.", current.Serial, plural(len(current.Instances()), "resource instance"))

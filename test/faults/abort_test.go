@@ -90,6 +90,24 @@ func TestWeAddNoInterruptToGuardians(t *testing.T) {
 	})
 }
 
+func TestSecondInterrupt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, testenv.Terraform)
+	run := w.start(holding)
+	run.WaitFor(isHolding)
+	_, release := w.hold(`PUT .*tfstate$`, true)
+	result := w.abort(run, containerd, func() {
+		run.WaitFor("interrupting it again")
+		time.AfterFunc(300*time.Millisecond, release)
+	})
+	if result.Took < 7*time.Second {
+		t.Errorf("the second interrupt came within %s", result.Took)
+	}
+	w.logged(result, 1, firstInterrupt)
+	w.logged(result, 1, secondInterrupt)
+	w.has(result, "a", "b")
+}
+
 // One provider hangs for good, and another finishes its resource after the first interrupt.
 func TestAbortWithFrozenProvider(t *testing.T) {
 	each(t, setUps, func(t *testing.T, setUp func(*testing.T) *world) {
@@ -111,9 +129,7 @@ func TestAbortWithFrozenProvider(t *testing.T) {
 			w.must(os.WriteFile(pipe, []byte("late"), 0o600))
 		})
 		w.logged(result, 1, firstInterrupt)
-		if w.engine != testenv.Terraform013 { // which has ended by then, its providers being killed first
-			w.logged(result, 1, secondInterrupt)
-		}
+		w.logged(result, 1, "stopping its providers")
 		w.has(result, "a", "b", "late")
 	})
 }
@@ -204,7 +220,9 @@ func TestAbortAtRandom(t *testing.T) {
 				}
 			}
 			w.consistent(result.Log)
-			w.has(w.succeed(nil), "a", "b")
+			second := w.Put(w.inputs, nil)
+			second.Log = result.Log + "\nThe second put:\n" + second.Log
+			w.has(w.succeeded(second), "a", "b")
 			t.Logf("figures: ended after %.1f s with %d finished and %d unfinished", result.Took.Seconds(), len(recorded), unfinished)
 		})
 	}

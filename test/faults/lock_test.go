@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"terraform-resource/internal/testenv"
@@ -84,6 +85,22 @@ func TestUnlockAfterSIGKILL(t *testing.T) {
 	w.has(w.succeed(nil), "a", "b")
 }
 
+// Terraform 0.13 exits 0 when it cannot unlock.
+func TestFailedUnlockAfterAGoodApply(t *testing.T) {
+	t.Parallel()
+	w := setUps["0.13"](t)
+	var attempts atomic.Int32
+	w.Proxy.Intercept(func(reply http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.HasSuffix(r.Header.Get("X-Amz-Target"), "DeleteItem") && len(w.existing()) == 2 && attempts.Add(1) <= 2 { // it retries once
+			next = failing("500")
+		}
+		next.ServeHTTP(reply, r)
+	})
+	result := w.succeed(nil)
+	w.logged(result, 1, "Released the lock")
+	w.has(result, "a", "b")
+}
+
 // With the SDK's retries on, the second request for a lock meets the first.
 func TestNoWaitingForOurOwnLock(t *testing.T) {
 	each(t, current, func(t *testing.T, engine testenv.Engine) {
@@ -126,7 +143,7 @@ func TestUnlockOnGCS(t *testing.T) {
 	}
 
 	lock := server.URL + "/upload/storage/v1/b/" + testenv.GCSBucket + "/o?uploadType=media&name=" + testenv.GCSPrefix + "/staging.tflock"
-	reply, err := http.Post(lock, "application/json", bytes.NewReader([]byte(`{"Who":"someone@elsewhere","Operation":"init"}`)))
+	reply, err := http.Post(lock, "application/json", bytes.NewReader([]byte(`{"Who":"someone@elsewhere","Operation":"init","Created":"2020-01-01T00:00:00Z"}`)))
 	w.must(err)
 	w.must(reply.Body.Close())
 	blocked := w.failed(w.Put(w.inputs, Map{"lock_timeout": "0s"}), "is locked by someone@elsewhere")

@@ -40,6 +40,10 @@ func (w *world) fail(pattern, kind string, existing int) {
 	})
 }
 
+func failing(kind string) http.HandlerFunc {
+	return func(reply http.ResponseWriter, r *http.Request) { faults[kind](reply, r, nil) }
+}
+
 func (w *world) heal() { w.Proxy.Intercept(nil) }
 
 func (w *world) impatient() { w.Env["TF_RESOURCE_RECOVERY_TIMEOUT"] = "500ms" }
@@ -216,7 +220,7 @@ func TestRecoveryNeverOverwrites(t *testing.T) {
 			if r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, ".tfstate") {
 				once.Do(func() {
 					w.S3.Put(w.key(), []byte(theirs))
-					next = http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) { faults["500"](reply, r, nil) })
+					next = failing("500")
 				})
 			}
 			next.ServeHTTP(reply, r)

@@ -48,10 +48,10 @@ func signalBelow(run *harness.Run, text string, signal syscall.Signal) (n int) {
 	return n
 }
 
-// survivors are the processes that this world's puts have left.
-func (w *world) survivors() (left []process) {
+// survivors are the processes that a put has left. Each put has a temporary directory of its own.
+func survivors(run *harness.Run) (left []process) {
 	for _, p := range processes() {
-		if strings.Contains(p.environ, "\x00CLOUD="+w.cloud+"\x00") || strings.HasPrefix(p.environ, "CLOUD="+w.cloud+"\x00") {
+		if strings.Contains(p.environ, "TMPDIR="+run.TempDir+"\x00") {
 			left = append(left, p)
 		}
 	}
@@ -103,8 +103,8 @@ func (w *world) abort(run *harness.Run, how runtime, meanwhile ...func()) *harne
 	result := run.Wait()
 	result.Took = time.Since(start)
 	// A process that has been killed takes a moment to go.
-	left := w.survivors()
-	for deadline := time.Now().Add(5 * time.Second); len(left) > 0 && time.Now().Before(deadline); left = w.survivors() {
+	left := survivors(run)
+	for deadline := time.Now().Add(5 * time.Second); len(left) > 0 && time.Now().Before(deadline); left = survivors(run) {
 		time.Sleep(50 * time.Millisecond)
 	}
 	for _, p := range left {

@@ -150,7 +150,8 @@ var holding = afterwards(`echo now-$((1+1)); while [ -d $FLAGS -a ! -e $FLAGS/go
 const isHolding = `now-2`
 
 func with(params Map, more Map) Map {
-	merged := maps.Clone(more)
+	merged := Map{}
+	maps.Copy(merged, more)
 	maps.Copy(merged, params)
 	return merged
 }

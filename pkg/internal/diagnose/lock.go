@@ -46,9 +46,6 @@ func (f *Failure) Lock() Lock {
 	return lock
 }
 
-// GaveUp reports whether the engine quit on a second interrupt, which it does even while it holds the lock.
-func (f *Failure) GaveUp() bool { return strings.Contains(f.Output, "Two interrupts received") }
-
 // GotPastLock reports whether a run took and released the lock, and failed only over what it then read.
 func (f *Failure) GotPastLock() bool {
 	return !f.MayHoldLock() && (strings.Contains(f.flat(), "No state file was found") ||

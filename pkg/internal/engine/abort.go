@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -16,14 +17,14 @@ const (
 	firstInterrupt = 500 * time.Millisecond
 	// The commands that move states about ignore interrupts, and can all be repeated.
 	killDeaf = 4 * time.Second
-	// Before Terraform 1.5, what finishes after the first interrupt is saved only
-	// if the run ends by itself, which it does once its providers are gone.
-	killChildrenEarly = 6 * time.Second
-	// A second interrupt makes the engine save and unlock without waiting for providers.
+	// What finishes after the first interrupt is sure to be saved only if the run
+	// ends by itself, which it does once the providers that it waits for are gone.
+	killChildren = 6200 * time.Millisecond
+	// A second interrupt makes the engine unlock and quit without saving again.
 	secondInterrupt = 7 * time.Second
-	// An engine that is still stuck is waiting for a child, and unwinds once that is gone.
-	killChildren = 7600 * time.Millisecond
-	killEngine   = 8400 * time.Millisecond
+	// An engine that was still planning may have started providers anew.
+	killChildrenAgain = 7600 * time.Millisecond
+	killEngine        = 8400 * time.Millisecond
 	// What is left is for uploading state, unlocking and saying so.
 	graceEnds = 9500 * time.Millisecond
 )
@@ -53,10 +54,10 @@ type supervisor struct {
 	family family
 	output *output
 	signal syscall.Signal
-	// savesAsItGoes is set if the engine saves each result that comes after an interrupt.
-	savesAsItGoes bool
 	// deaf is set for a command that changes no resource and does not listen for interrupts.
 	deaf bool
+	// gaveUp is set once the engine has reported a second interrupt.
+	gaveUp *atomic.Bool
 	// fallback interrupts a process that family cannot find, or keeps it from starting.
 	fallback func()
 	log      *buildlog.Log
@@ -109,16 +110,21 @@ func (s supervisor) escalate(cause error, ended <-chan struct{}) (signalled bool
 				kill()
 			}
 		}},
-		{killChildrenEarly, func() {
-			if !s.savesAsItGoes {
-				s.family.kill(childrenOnly)
+		{killChildren, func() {
+			// After Guardian's second signal it has saved and is only waiting to
+			// exit. A provider's death would start another write, which the exit cuts short.
+			if s.gaveUp.Load() {
+				kill()
+				return
 			}
+			s.log.Printf("The engine is still waiting; stopping its providers, so that it saves state now.")
+			s.family.kill(childrenOnly)
 		}},
 		{secondInterrupt, func() {
-			s.log.Printf("The engine is still running; interrupting it again, so that it saves state now.")
+			s.log.Printf("The engine is still running; interrupting it again.")
 			interrupt()
 		}},
-		{killChildren, func() { s.family.kill(childrenOnly) }},
+		{killChildrenAgain, func() { s.family.kill(childrenOnly) }},
 		{killEngine, kill},
 	} {
 		select {

@@ -4,6 +4,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"sync/atomic"
 
 	"terraform-resource/pkg/internal/buildlog"
 )
@@ -23,6 +24,10 @@ type sieve struct {
 	dump strings.Builder
 	// created are the addresses whose creation the engine has reported.
 	created []string
+	// unlockFailed is for Terraform 0.13, which says so on stdout and still exits 0.
+	unlockFailed bool
+	// gaveUp is set once the engine has had a second interrupt.
+	gaveUp atomic.Bool
 	// opened is set while a line "{" waits for the next to tell what it starts.
 	opened, inside bool
 }
@@ -46,6 +51,10 @@ func (s *sieve) line(line string) {
 	case line == "{":
 		s.opened = true
 	default:
+		s.unlockFailed = s.unlockFailed || strings.HasSuffix(line, "Error releasing the state lock!")
+		if strings.HasPrefix(line, "Two interrupts received") {
+			s.gaveUp.Store(true)
+		}
 		if match := createdLine.FindStringSubmatch(line); match != nil {
 			s.created = append(s.created, match[1])
 		}

@@ -2,11 +2,13 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -106,6 +108,13 @@ func (f family) signalEngine(signal syscall.Signal) bool {
 	return ok && syscall.Kill(engine.pid, signal) == nil
 }
 
+func (p process) rank(engine process) int {
+	if p.executable == engine.executable {
+		return 0
+	}
+	return 1
+}
+
 type victims bool
 
 const (
@@ -119,6 +128,8 @@ func (f family) kill(who victims) {
 		members := f.members()
 		engine, _ := engineOf(members)
 		killed := false
+		// The engine first, so that it has no time to react to a child's death.
+		slices.SortFunc(members, func(a, b process) int { return cmp.Compare(a.rank(engine), b.rank(engine)) })
 		for _, p := range members {
 			// An old engine is two processes of one executable.
 			if who == everyone || p.executable != engine.executable {

@@ -125,10 +125,10 @@ func (e *Engine) supervised(ctx context.Context, c command, start starter) (*out
 	// The process outlives ctx: the supervisor decides when and how it is stopped.
 	processCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	stop := supervisor{
-		family: family, output: out, signal: e.interruptSignal(), savesAsItGoes: e.AtLeast("1.5"), deaf: !c.visible, fallback: cancel, log: e.Log,
-	}.watch(ctx)
 	stdout, stderr := newSieve(out.stdout()), newSieve(out.stderr())
+	stop := supervisor{
+		family: family, output: out, signal: e.interruptSignal(), deaf: !c.visible, gaveUp: &stderr.gaveUp, fallback: cancel, log: e.Log,
+	}.watch(ctx)
 	err := start(processCtx, env, stdout, stderr)
 	window.To = time.Now()
 	signalled := stop()
@@ -154,11 +154,15 @@ func (e *Engine) supervised(ctx context.Context, c command, start starter) (*out
 	} else if err != nil && processCtx.Err() == nil { // once cancelled, terraform-exec's Error method can panic
 		return out, fmt.Errorf("cannot run %s %s: %w", e.name(), c.name, err)
 	}
+	if stdout.unlockFailed {
+		e.stranded = append(e.stranded, window)
+	}
 	if err == nil && failure.Output == "" && !failure.Interrupted {
 		return out, nil
 	}
 
-	if failure.MayHoldLock() || failure.GaveUp() {
+	// After a second interrupt the engine quits even while it holds the lock.
+	if failure.MayHoldLock() || stderr.gaveUp.Load() {
 		e.stranded = append(e.stranded, window)
 	}
 	if failure.Interrupted || failure.Kind().Died() {

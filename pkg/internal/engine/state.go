@@ -35,11 +35,14 @@ func (e *Engine) InitBackend(ctx context.Context, backendFile, answer string) er
 	if backendFile != "" {
 		c.argv = append(c.argv, "-backend-config="+backendFile)
 	}
-	err := e.raw(ctx, c)
-	if stored, _ := os.ReadFile(e.BackendState()); err != nil && ctx.Err() == nil && configured.Match(stored) {
-		return nil
-	}
-	return err
+	// On gcs, the first init locks the default workspace to create it.
+	return e.patiently(ctx, e.lockTimeout(), func(string) error {
+		err := e.raw(ctx, c)
+		if stored, _ := os.ReadFile(e.BackendState()); err != nil && ctx.Err() == nil && configured.Match(stored) {
+			return nil
+		}
+		return err
+	})
 }
 
 var configured = regexp.MustCompile(`"backend":\s*\{`)
