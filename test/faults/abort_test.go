@@ -33,7 +33,7 @@ var setUps = map[string]func(*testing.T) *world{
 }
 
 func TestAbortDuringApply(t *testing.T) {
-	each(t, setUps, func(t *testing.T, setUp func(*testing.T) *world) {
+	each(t, "terraform storage", setUps, func(t *testing.T, setUp func(*testing.T) *world) {
 		for _, how := range []runtime{containerd, guardian} {
 			w := setUp(t)
 			// The daemon stands for what a provisioner leaves running.
@@ -73,7 +73,7 @@ func (w *world) hold(pattern string, serve bool) (arrived func() bool, release f
 }
 
 func TestWeAddNoInterruptToGuardians(t *testing.T) {
-	each(t, current, func(t *testing.T, engine testenv.Engine) {
+	each(t, "tofu", current, func(t *testing.T, engine testenv.Engine) {
 		w := newWorld(t, engine)
 		run := w.start(holding)
 		run.WaitFor(isHolding)
@@ -110,7 +110,7 @@ func TestSecondInterrupt(t *testing.T) {
 
 // One provider hangs for good, and another finishes its resource after the first interrupt.
 func TestAbortWithFrozenProvider(t *testing.T) {
-	each(t, setUps, func(t *testing.T, setUp func(*testing.T) *world) {
+	each(t, "0.13 tofu", setUps, func(t *testing.T, setUp func(*testing.T) *world) {
 		w := setUp(t)
 		w.module("files")
 		// Opening a pipe blocks until the test reads from it.
@@ -140,7 +140,7 @@ func TestAbortInEachPhase(t *testing.T) {
 		scenario, request string
 		how               runtime
 	}
-	each(t, map[string]phase{
+	each(t, "creating migrating saving", map[string]phase{
 		"reading":   {"apply", `GET .*staging/terraform.tfstate$`, containerd},
 		"creating":  {"apply", `PUT .*staging/terraform.tfstate$`, guardian},
 		"migrating": {"migration", `PUT .*staging/terraform.tfstate$`, containerd},
@@ -167,7 +167,7 @@ func TestAbortInEachPhase(t *testing.T) {
 
 // The engine quits five seconds after a second interrupt, even if it is still planning under its lock.
 func TestAbortWhilePlanningHangs(t *testing.T) {
-	each(t, map[string]runtime{"containerd": containerd, "guardian": guardian}, func(t *testing.T, how runtime) {
+	each(t, "guardian", map[string]runtime{"containerd": containerd, "guardian": guardian}, func(t *testing.T, how runtime) {
 		w := newWorld(t, testenv.Terraform)
 		pipe := filepath.Join(w.flags, "never.pipe")
 		w.must(syscall.Mkfifo(pipe, 0o600))

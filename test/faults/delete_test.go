@@ -12,7 +12,7 @@ import (
 var deleting = Map{"delete_on_failure": true}
 
 func TestDeleteOnFailureDestroys(t *testing.T) {
-	each(t, map[string]string{"0.13": "0.13", "tofu": "tofu", "storage": "storage"}, func(t *testing.T, name string) {
+	each(t, "tofu storage", map[string]string{"0.13": "0.13", "tofu": "tofu", "storage": "storage"}, func(t *testing.T, name string) {
 		w := setUps[name](t)
 		result := w.failed(w.Put(w.inputs, with(deleting, afterwards("exit 3"))), "failed during apply", "delete_on_failure then destroyed the environment")
 		w.logged(result, 2, `thing\["."\]: Destruction complete`)

@@ -14,7 +14,7 @@ import (
 )
 
 func TestWaitingNamesTheHolder(t *testing.T) {
-	each(t, map[string]string{"0.13": "0.13", "tofu": "tofu"}, func(t *testing.T, name string) {
+	each(t, "tofu", map[string]string{"0.13": "0.13", "tofu": "tofu"}, func(t *testing.T, name string) {
 		w := setUps[name](t)
 		holder := w.start(holding)
 		holder.WaitFor(isHolding)
@@ -33,7 +33,7 @@ func TestPrintedUnlockStep(t *testing.T) {
 		scenario string
 		refused  string
 	}
-	each(t, map[string]left{
+	each(t, "creating plan", map[string]left{
 		"creating":      {testenv.Terraform, "apply", `(PUT|DELETE) .*tfstate$|DELETE`},
 		"creating-tofu": {testenv.OpenTofu, "apply", `(PUT|DELETE) .*tfstate$|DELETE`},
 		"applying":      {testenv.OpenTofu, "plan_run", `DELETE .*staging/.*tflock`},
@@ -103,7 +103,7 @@ func TestFailedUnlockAfterAGoodApply(t *testing.T) {
 
 // With the SDK's retries on, the second request for a lock meets the first.
 func TestNoWaitingForOurOwnLock(t *testing.T) {
-	each(t, current, func(t *testing.T, engine testenv.Engine) {
+	each(t, "terraform", current, func(t *testing.T, engine testenv.Engine) {
 		w := newWorld(t, engine)
 		delete(w.backend(), "max_retries")
 		var once sync.Once

@@ -2,14 +2,18 @@
 // engines. Its resources are files outside the state, so a test can see one
 // that the state has forgotten, or that was created twice.
 //
-// By default the fault sweep and the random aborts run a seeded sample; -all runs every case.
+// By default the fault sweep and the random aborts run a seeded sample, and the
+// other tests a few engines each; -all runs every case.
 package faults
 
 import (
 	"flag"
 	"hash/fnv"
+	"maps"
 	"math/rand/v2"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -34,10 +38,18 @@ func random(t *testing.T) *rand.Rand {
 	return rand.New(rand.NewPCG(*seed, name.Sum64()))
 }
 
-// each runs a test for each of the named cases, side by side.
-func each[C any](t *testing.T, cases map[string]C, test func(*testing.T, C)) {
+// each runs a test for each of the named cases, side by side. Without -all, it runs only those that usual lists.
+func each[C any](t *testing.T, usual string, cases map[string]C, test func(*testing.T, C)) {
 	t.Parallel()
-	for name, c := range cases {
+	names := strings.Fields(usual)
+	if *all {
+		names = slices.Sorted(maps.Keys(cases))
+	}
+	for _, name := range names {
+		c, known := cases[name]
+		if !known {
+			t.Fatalf("there is no case %q", name)
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, c)

@@ -104,10 +104,7 @@ func TestOutageAtTheLastWrite(t *testing.T) {
 		cases[name+"-dumped"] = func(t *testing.T) *world { return setUp(t).dumping() }
 	}
 	delete(cases, "0.13")
-	if !*all { // deriving the key is slow
-		delete(cases, "encrypted-dumped")
-	}
-	each(t, cases, func(t *testing.T, setUp func(*testing.T) *world) {
+	each(t, "0.13-dumped terraform-dumped tofu storage", cases, func(t *testing.T, setUp func(*testing.T) *world) {
 		w := setUp(t)
 		w.fail(".", "refused", 2)
 		run := w.start(Map{"delete_on_failure": true})
@@ -172,7 +169,7 @@ func TestOutageThatLasts(t *testing.T) {
 	delete(cases, "1.5")
 	delete(cases, "tofu")
 	cases["dumped"] = func(t *testing.T) *world { return setUps["tofu"](t).dumping() }
-	each(t, cases, func(t *testing.T, setUp func(*testing.T) *world) {
+	each(t, "encrypted storage", cases, func(t *testing.T, setUp func(*testing.T) *world) {
 		w := setUp(t)
 		w.impatient()
 		w.fail(".", "refused", 2)
@@ -204,7 +201,7 @@ func TestRecoveryNeverOverwrites(t *testing.T) {
 		engine           testenv.Engine
 		old, replacement string
 	}
-	each(t, map[string]rival{
+	each(t, "newer-tofu foreign", map[string]rival{
 		"newer":      {testenv.Terraform, `"value": ?"none"`, `"value": "rival"`},
 		"newer-tofu": {testenv.OpenTofu, `"value": ?"none"`, `"value": "rival"`},
 		"foreign":    {testenv.Terraform, `"lineage": ?"`, `"lineage": "0`},
@@ -243,7 +240,7 @@ func TestDeniedIsNeverAbsent(t *testing.T) {
 		pattern, kind string
 		direct        bool
 	}
-	each(t, map[string]trouble{
+	each(t, "unreachable listing-denied", map[string]trouble{
 		"denied":              {testenv.Terraform, `LIST|env:`, "refused", true},
 		"unreachable":         {testenv.OpenTofu, `LIST|env:`, "cut", true},
 		"object-denied":       {testenv.OpenTofu, `env:`, "refused", true},

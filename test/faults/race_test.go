@@ -49,7 +49,7 @@ func TestRacingPutsAllSucceed(t *testing.T) {
 		scenario string
 		engine   testenv.Engine
 	}
-	each(t, map[string]race{
+	each(t, "create migrate move", map[string]race{
 		"create":      {"apply", testenv.Terraform},
 		"create-tofu": {"apply", testenv.OpenTofu},
 		"migrate":     {"migration", testenv.Terraform},

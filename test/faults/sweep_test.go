@@ -116,7 +116,7 @@ var scenarios = map[string]scenario{
 }
 
 // TestEachRequestFails fails each backend request of a put in turn, in each way.
-// The sample has two writes and one other request of each scenario.
+// The sample has one write and one other request of each scenario.
 func TestEachRequestFails(t *testing.T) {
 	t.Parallel()
 	kinds := slices.Sorted(maps.Keys(faults))
@@ -163,7 +163,8 @@ func sweep(w *world, s scenario, kinds []string) {
 	if !*all {
 		random(w.t).Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
 		read := cases[slices.IndexFunc(cases, func(c injection) bool { return !writes(c.request) })]
-		cases = append(slices.DeleteFunc(cases, func(c injection) bool { return !writes(c.request) })[:2], read)
+		write := cases[slices.IndexFunc(cases, func(c injection) bool { return writes(c.request) })]
+		cases = []injection{write, read}
 	}
 
 	var failures, unlocks int
