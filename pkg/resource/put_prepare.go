@@ -16,6 +16,7 @@ import (
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/credentials"
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/toolchain"
 	"terraform-resource/pkg/internal/vars"
@@ -83,6 +84,7 @@ var buildVariables = []string{"BUILD_ID", "BUILD_NAME", "BUILD_JOB_NAME", "BUILD
 
 func (p *put) setName(name string) error {
 	p.name = name
+	engine.Identify(p.env, p.store.Location(), name)
 	p.env["TF_VAR_env_name"] = name
 	for _, variable := range buildVariables {
 		p.env["TF_VAR_"+strings.ToLower(variable)] = p.env[variable]

@@ -65,6 +65,7 @@ func New(t testenv.T, engine testenv.Engine) *Resource {
 	r.Proxy = StartProxy(t, r.S3.Handler)
 	r.Source = Map{"backend_type": "s3", "backend_config": testenv.S3BackendConfig(r.Proxy.URL, engine)}
 	r.Env["NO_COLOR"] = "1"
+	r.Env["GOGC"] = "400" // thousands of short engine runs are a quarter faster for it
 	// Should a test ever want a download by mistake, it finds a server that has none.
 	r.Source["engine_mirror"] = r.S3.URL
 	// Anything that would leave this machine comes here instead, and fails the test.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"strings"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
 )
@@ -160,7 +160,7 @@ var placeKeys = []string{
 	"workspace_dir", "workspace_key_prefix",
 }
 
-var connectionPart = regexp.MustCompile(`\b(host|port|dbname)\s*=\s*[^\s&]+`)
+var connectionPart = lazy.Regexp(`\b(host|port|dbname)\s*=\s*[^\s&]+`)
 
 // Location says where the backend points, without any credential.
 func (d Definition) Location() map[string]string {
@@ -185,7 +185,7 @@ func (d Definition) Location() map[string]string {
 	if connection := d.text("conn_str"); strings.Contains(connection, "://") {
 		add("conn_str", connection)
 	} else {
-		add("conn_str", strings.Join(connectionPart.FindAllString(connection, -1), " "))
+		add("conn_str", strings.Join(connectionPart().FindAllString(connection, -1), " "))
 	}
 	return location
 }

@@ -29,7 +29,7 @@ const (
 // planSlot looks into the workspace for a plan, and copies its state to file.
 func (b *Backend) planSlot(ctx context.Context, env, file string) (slot, error) {
 	workspace := env + PlanSuffix
-	if !b.HasWorkspaces() || b.Accepts(workspace) != nil {
+	if possible := b.HasWorkspaces() && b.Accepts(workspace) == nil; !possible {
 		return slotVacant, nil
 	}
 	var outputs, types []string

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/state"
 )
@@ -124,7 +124,7 @@ func (b *Backend) recoverHidden(ctx context.Context, workspace, file string) {
 }
 
 // trailingWarning finds where Terraform goes on to print warnings after the state.
-var trailingWarning = regexp.MustCompile(`\}\n(?:\s|\x1b\[[0-9;]*m|╷|│)*Warning: `)
+var trailingWarning = lazy.Regexp(`\}\n(?:\s|\x1b\[[0-9;]*m|╷|│)*Warning: `)
 
 // fromPulled hands take the state in what `state pull` printed, and nothing after it.
 func fromPulled(file string, take func(io.Reader) error) error {
@@ -142,7 +142,7 @@ func fromPulled(file string, take func(io.Reader) error) error {
 	if _, err := in.ReadAt(tail, end-int64(len(tail))); err != nil {
 		return err
 	}
-	if at := trailingWarning.FindIndex(tail); at != nil {
+	if at := trailingWarning().FindIndex(tail); at != nil {
 		end -= int64(len(tail) - at[0] - len("}\n"))
 	}
 	return take(bufio.NewReaderSize(io.LimitReader(in, end), 32<<10))

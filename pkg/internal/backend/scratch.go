@@ -9,11 +9,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/toolchain"
@@ -131,8 +131,8 @@ func (b *Backend) writeConfiguration(dir string) error {
 
 var (
 	// engineReads matches what an engine picks up from its working directory by itself.
-	engineReads = regexp.MustCompile(`\.(tf|tofu)(\.json)?$|^\.terraform(\.lock\.hcl)?$|\.tfstate|\.(tf|tofu)(test|query)\.|^tests$|^crash\.log$`)
-	autoLoaded  = regexp.MustCompile(`(^terraform|\.auto)\.tfvars(\.json)?$`)
+	engineReads = lazy.Regexp(`\.(tf|tofu)(\.json)?$|^\.terraform(\.lock\.hcl)?$|\.tfstate|\.(tf|tofu)(test|query)\.|^tests$|^crash\.log$`)
+	autoLoaded  = lazy.Regexp(`(^terraform|\.auto)\.tfvars(\.json)?$`)
 )
 
 // shadow makes an empty directory from which relative paths lead where they do
@@ -160,7 +160,7 @@ func (b *Backend) shadow() (string, error) {
 		}
 		for _, entry := range entries {
 			name := entry.Name()
-			hidden := engineReads.MatchString(name) || b.Encryption == nil && autoLoaded.MatchString(name) && !b.inBackendFlags(name)
+			hidden := engineReads().MatchString(name) || b.Encryption == nil && autoLoaded().MatchString(name) && !b.inBackendFlags(name)
 			if len(steps) > 0 && name == steps[0] || len(steps) == 0 && hidden {
 				continue
 			}

@@ -1,8 +1,9 @@
 package buildlog
 
 import (
-	"regexp"
 	"strings"
+
+	"terraform-resource/internal/lazy"
 )
 
 // style is an ANSI graphic rendition.
@@ -26,7 +27,7 @@ func (s style) paint(text string) string {
 	return "\x1b[" + string(s) + "m" + body + "\x1b[0m" + text[len(body):]
 }
 
-var changeMark = regexp.MustCompile(`^\s*(-/\+|\+/-|<=|[-+~]) `)
+var changeMark = lazy.Regexp(`^\s*(-/\+|\+/-|<=|[-+~]) `)
 
 // engineStyle puts back the colour that terraform-exec's -no-color takes away.
 func engineStyle(line string) style {
@@ -41,7 +42,7 @@ func engineStyle(line string) style {
 		strings.HasPrefix(line, "Apply complete!"), strings.HasPrefix(line, "Destroy complete!"):
 		return bold
 	}
-	if mark := changeMark.FindStringSubmatch(line); mark != nil {
+	if mark := changeMark().FindStringSubmatch(line); mark != nil {
 		return map[string]style{"+": green, "-": red, "~": yellow, "-/+": red, "+/-": red, "<=": cyan}[mark[1]]
 	}
 	return plain

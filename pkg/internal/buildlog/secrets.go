@@ -3,11 +3,12 @@ package buildlog
 import (
 	"encoding/json"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"terraform-resource/internal/lazy"
 )
 
 // Mask stands where a secret was.
@@ -29,7 +30,7 @@ type Secrets struct {
 
 // ordinary matches values that would garble a log if masked, and that protect
 // nothing: short words and numbers, and the words that logs are made of.
-var ordinary = regexp.MustCompile(`(?i)^(.{0,5}|[a-z]{0,7}|[0-9.]{0,7}|terraform|opentofu|resource|provider|postgres|password|username|database|` +
+var ordinary = lazy.Regexp(`(?i)^(.{0,5}|[a-z]{0,7}|[0-9.]{0,7}|terraform|opentofu|resource|provider|postgres|password|username|database|` +
 	`localhost|127\.0\.0\.1|0\.0\.0\.0/0|production|development|disabled|required|[a-z]{2}(-gov)?-[a-z]+-?[0-9][a-z]?|-----[A-Z0-9]+-----)$`)
 
 // Add registers each value in every spelling that a log is likely to show.
@@ -37,11 +38,11 @@ func (s *Secrets) Add(values ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, value := range values {
-		if ordinary.MatchString(squeeze(value)) {
+		if ordinary().MatchString(squeeze(value)) {
 			continue
 		}
 		for _, spelling := range spellings(strings.TrimSpace(value)) {
-			if pattern := squeeze(spelling); !ordinary.MatchString(pattern) && !slices.Contains(s.patterns, pattern) {
+			if pattern := squeeze(spelling); !ordinary().MatchString(pattern) && !slices.Contains(s.patterns, pattern) {
 				s.patterns = append(s.patterns, pattern)
 			}
 		}

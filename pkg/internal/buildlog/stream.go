@@ -2,8 +2,9 @@ package buildlog
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
+
+	"terraform-resource/internal/lazy"
 )
 
 // Lines is a writer that hands on whole lines, without their line break.
@@ -43,7 +44,7 @@ type Stream struct {
 }
 
 // provisionerLabel starts each piece of a provisioner's output, even one that ends in the middle of a word.
-var provisionerLabel = regexp.MustCompile(`^\S.*? \((?:local|remote)-exec\): `)
+var provisionerLabel = lazy.Regexp(`^\S.*? \((?:local|remote)-exec\): `)
 
 // Stream returns a stream for one writer. Close it to write what it holds.
 func (l *Log) Stream() *Stream { return &Stream{log: l} }
@@ -52,7 +53,7 @@ func (l *Log) Stream() *Stream { return &Stream{log: l} }
 func (s *Stream) Line(line string) {
 	label := ""
 	if strings.Contains(line, "-exec): ") {
-		label = provisionerLabel.FindString(line)
+		label = provisionerLabel().FindString(line)
 	}
 	s.held += line[len(label):] + "\n"
 	s.labels = append(s.labels, label)

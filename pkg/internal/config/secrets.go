@@ -4,23 +4,23 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/state"
 )
 
 var (
-	secretName = regexp.MustCompile(`(?i)secret|passw|passphrase|token|credential|(^|_)(auth|pass|pwd|pat|sas|jwt|dsn|authorization|headers|conn_str|connection_string)($|_)|` +
+	secretName = lazy.Regexp(`(?i)secret|passw|passphrase|token|credential|(^|_)(auth|pass|pwd|pat|sas|jwt|dsn|authorization|headers|conn_str|connection_string)($|_)|` +
 		`(access|private|api|account|client|customer|encryption|license|master|signing|ssh|app|application)_?key|keyfile_json|client_certificate$|^[A-Z0-9_]+_(?-i:KEY)$`)
 	// publicName overrules it: these name a secret, or a place, without being one.
-	publicName = regexp.MustCompile(`(?i)_(files?|path|dir|sock|url|uri|name|arn|suffix|type|method|endpoint)$|^skip_|^(OLD)?PWD$|kms_`)
-	fileName   = regexp.MustCompile(`^[\w./~-]+\.(json|pem|key|p12|pfx|ya?ml)$`)
+	publicName = lazy.Regexp(`(?i)_(files?|path|dir|sock|url|uri|name|arn|suffix|type|method|endpoint)$|^skip_|^(OLD)?PWD$|kms_`)
+	fileName   = lazy.Regexp(`^[\w./~-]+\.(json|pem|key|p12|pfx|ya?ml)$`)
 
-	urlUser = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*://([^\s/:@]*)(?::(\S*))?@`)
+	urlUser = lazy.Regexp(`[a-zA-Z][a-zA-Z0-9+.-]*://([^\s/:@]*)(?::(\S*))?@`)
 	// assignment finds password=x in a connection string or a query, and passphrase = "x" in HCL.
-	assignment = regexp.MustCompile(`(?i)(passw\w*|passphrase|pwd|secret\w*|token|sig|signature|\w*key)"?\s*[=:]\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s&;"']+))`)
+	assignment = lazy.Regexp(`(?i)(passw\w*|passphrase|pwd|secret\w*|token|sig|signature|\w*key)"?\s*[=:]\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s&;"']+))`)
 )
 
 func (s *Settings) secrets() []string {
@@ -68,13 +68,13 @@ func decoded(text string) any {
 }
 
 func secretsIn(name string, value any) []string {
-	secret := secretName.MatchString(name) && !publicName.MatchString(name)
+	secret := secretName().MatchString(name) && !publicName().MatchString(name)
 	var all []string
 	switch value := value.(type) {
 	case json.Number:
 		return secretsIn(name, string(value))
 	case string:
-		if secret && !fileName.MatchString(value) {
+		if secret && !fileName().MatchString(value) {
 			all = append(all, value)
 			if _, password, ok := strings.Cut(value, ":"); ok && strings.HasSuffix(strings.ToLower(name), "auth") {
 				all = append(all, password)
@@ -103,14 +103,14 @@ func secretsIn(name string, value any) []string {
 // embedded returns the credentials inside URLs, connection strings and HCL.
 func embedded(text string) []string {
 	var found []string
-	for _, match := range urlUser.FindAllStringSubmatch(text, -1) {
+	for _, match := range urlUser().FindAllStringSubmatch(text, -1) {
 		if user, password := match[1], match[2]; password != "" {
 			found = append(found, password, basicAuth(user, password))
 		} else if len(user) >= 20 { // a token in the place of a user
 			found = append(found, user)
 		}
 	}
-	for _, match := range assignment.FindAllStringSubmatch(text, -1) {
+	for _, match := range assignment().FindAllStringSubmatch(text, -1) {
 		// A plain "key" without quotes is the state's path in a -backend-config flag.
 		if name, bare := match[1], match[4]; bare == "" || name != "key" {
 			found = append(found, match[2]+match[3]+bare)

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/concourse"
 )
 
@@ -46,8 +46,8 @@ func (r *report) validate(s *Settings, v concourse.Version, buildDir string) {
 }
 
 var (
-	backendType = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
-	settingName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
+	backendType = lazy.Regexp(`^[a-z][a-z0-9_-]*$`)
+	settingName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 )
 
 func (r *report) validateState(s *Settings) {
@@ -58,7 +58,7 @@ func (r *report) validateState(s *Settings) {
 		r.fault("source.storage", "cannot stand beside backend_type; rename it to migrated_from_storage to move the state into the backend")
 	case s.Storage == nil && !r.given("backend_type"):
 		r.fault("source.backend_type", "is missing; name the backend that holds the state, such as s3 or gcs")
-	case s.BackendType != "" && !backendType.MatchString(s.BackendType):
+	case s.BackendType != "" && !backendType().MatchString(s.BackendType):
 		r.fault(r.at("backend_type"), "must be the lower-case name of a backend, such as s3 or gcs")
 	case s.BackendType == "local":
 		r.validateLocal(s)
@@ -68,7 +68,7 @@ func (r *report) validateState(s *Settings) {
 		if slices.Contains(NestedBlocks[s.BackendType], name) {
 			names = slices.AppendSeq(names, maps.Keys(Block(s.BackendConfig[name])))
 		}
-		if slices.ContainsFunc(names, func(name string) bool { return !settingName.MatchString(name) }) {
+		if slices.ContainsFunc(names, func(name string) bool { return !settingName().MatchString(name) }) {
 			// It is not shown: a missing colon in YAML makes a value part of its key.
 			r.fault(r.at("backend_config"), "has a key that is not a plain name; look for a missing space after a colon")
 		}

@@ -4,17 +4,17 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"errors"
-	"regexp"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
 // privateBlock ignores line structure, which YAML and secret stores rarely keep.
-var privateBlock = regexp.MustCompile(`(?s)-----BEGIN ([A-Z ]*PRIVATE KEY)-----(.*?)-----END [A-Z ]*PRIVATE KEY-----`)
+var privateBlock = lazy.Regexp(`(?s)-----BEGIN ([A-Z ]*PRIVATE KEY)-----(.*?)-----END [A-Z ]*PRIVATE KEY-----`)
 
 const wholeKey = "Set `private_key` to the whole text of the private key file, from its BEGIN line to its END line."
 
@@ -22,7 +22,7 @@ const wholeKey = "Set `private_key` to the whole text of the private key file, f
 // dropped, because they may quote what it read.
 func newKeyring(text string) (agent.Agent, error) {
 	text = strings.NewReplacer(`\r`, "", `\n`, "\n").Replace(text)
-	blocks := privateBlock.FindAllStringSubmatch(text, -1)
+	blocks := privateBlock().FindAllStringSubmatch(text, -1)
 	if len(blocks) == 0 || len(blocks) < strings.Count(text, "PRIVATE KEY-----")-len(blocks) {
 		return nil, notAKey(text)
 	}

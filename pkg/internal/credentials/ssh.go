@@ -5,17 +5,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
 var (
-	asksForHostCheck = regexp.MustCompile(`(?i)StrictHostKeyChecking[= ]+["']?(yes|true|ask|accept-new)`)
-	sshProgram       = regexp.MustCompile(`^(\S+=\S*\s+)*(\S*/)?ssh(\s|$)`)
+	asksForHostCheck = lazy.Regexp(`(?i)StrictHostKeyChecking[= ]+["']?(yes|true|ask|accept-new)`)
+	sshProgram       = lazy.Regexp(`^(\S+=\S*\s+)*(\S*/)?ssh(\s|$)`)
 )
 
 // sshCommand extends the command that git would have run. For each option ssh
@@ -25,7 +25,7 @@ func sshCommand(c Config) (string, error) {
 	command := usersSSHCommand(c)
 	const quiet = " -o BatchMode=yes -o UpdateHostKeys=no -o LogLevel=ERROR"
 	if c.KnownHosts == "" {
-		if asksForHostCheck.MatchString(command) {
+		if asksForHostCheck().MatchString(command) {
 			return command + quiet, nil
 		}
 		return command + " -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null" + quiet, nil
@@ -41,7 +41,7 @@ func sshCommand(c Config) (string, error) {
 	// ssh splits this option at spaces and expands % in it.
 	option := `UserKnownHostsFile="` + strings.ReplaceAll(file, "%", "%%") + `"`
 	strict := " -o StrictHostKeyChecking=yes -o GlobalKnownHostsFile=/dev/null -o " + shellQuote(option)
-	if program := strings.TrimSpace(sshProgram.FindString(command)); program != "" {
+	if program := strings.TrimSpace(sshProgram().FindString(command)); program != "" {
 		return program + strict + command[len(program):] + quiet, nil
 	}
 	return command + strict + quiet, nil

@@ -2,34 +2,35 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"terraform-resource/internal/lazy"
 )
 
 var (
-	panicLine = regexp.MustCompile(`(?m)^(?:panic: |fatal error: |SIG[A-Z]+: ).*$`)
+	panicLine = lazy.Regexp(`(?m)^(?:panic: |fatal error: |SIG[A-Z]+: ).*$`)
 	// After its banner the engine prints the panic's value, with or without "panic: ".
-	afterBanner  = regexp.MustCompile(`(?s)CRASH !+\s.*?CRASH !+\s+([^\n]+)`)
-	frame        = regexp.MustCompile(`(?m)^(\S+)\(.*\)\n\s+\S*?([^/\s]+\.(?:go|s):\d+)`)
-	runtimeFrame = regexp.MustCompile(`^(runtime[./]|panic$|syscall\.|sync\.|internal/|os/signal\.)|logging\.PanicHandler`)
-	pluginName   = regexp.MustCompile(`Stack trace from the terraform-provider-([a-z0-9-]+)(?:_v([0-9][^_\s]*))?`)
+	afterBanner  = lazy.Regexp(`(?s)CRASH !+\s.*?CRASH !+\s+([^\n]+)`)
+	frame        = lazy.Regexp(`(?m)^(\S+)\(.*\)\n\s+\S*?([^/\s]+\.(?:go|s):\d+)`)
+	runtimeFrame = lazy.Regexp(`^(runtime[./]|panic$|syscall\.|sync\.|internal/|os/signal\.)|logging\.PanicHandler`)
+	pluginName   = lazy.Regexp(`Stack trace from the terraform-provider-([a-z0-9-]+)(?:_v([0-9][^_\s]*))?`)
 	// Without a trace, the resource or provider block that was being served is the only clue.
-	pluginUser       = regexp.MustCompile(`provider\["[^"]+/([a-z0-9-]+)"\]|in (?:resource|data) "([a-z0-9]+)[_"]`)
-	resourceProvider = regexp.MustCompile(`^(?:module\.[\w-]+(?:\[.*?\])?\.)*([a-z0-9]*)`)
+	pluginUser       = lazy.Regexp(`provider\["[^"]+/([a-z0-9-]+)"\]|in (?:resource|data) "([a-z0-9]+)[_"]`)
+	resourceProvider = lazy.Regexp(`^(?:module\.[\w-]+(?:\[.*?\])?\.)*([a-z0-9]*)`)
 )
 
 // trace picks the lines of a crash that a bug report needs.
 func trace(f *Failure, s Situation) []string {
 	var details []string
-	if message := panicLine.FindString(f.Output); message != "" {
+	if message := panicLine().FindString(f.Output); message != "" {
 		details = append(details, "message  "+clip(message))
-	} else if match := afterBanner.FindStringSubmatch(f.Output); match != nil {
+	} else if match := afterBanner().FindStringSubmatch(f.Output); match != nil {
 		details = append(details, "message  "+clip(match[1]))
 	} else if f.Signal != 0 {
 		details = append(details, "signal   "+f.Signal.String())
 	}
-	for _, match := range frame.FindAllStringSubmatch(f.Output, -1) {
-		if !runtimeFrame.MatchString(match[1]) {
+	for _, match := range frame().FindAllStringSubmatch(f.Output, -1) {
+		if !runtimeFrame().MatchString(match[1]) {
 			details = append(details, fmt.Sprintf("in       %s (%s)", match[1], match[2]))
 			break
 		}
@@ -57,12 +58,12 @@ func explainEngineCrash(f *Failure, s Situation) Problem {
 
 func explainProviderCrash(f *Failure, s Situation) Problem {
 	name, release := "", ""
-	if match := pluginName.FindStringSubmatch(f.Output); match != nil {
+	if match := pluginName().FindStringSubmatch(f.Output); match != nil {
 		name, release = match[1], match[2]
-	} else if match := pluginUser.FindStringSubmatch(f.flat()); match != nil {
+	} else if match := pluginUser().FindStringSubmatch(f.flat()); match != nil {
 		name = match[1] + match[2]
 	} else if len(f.Unfinished) == 1 {
-		name = resourceProvider.FindStringSubmatch(f.Unfinished[0])[1]
+		name = resourceProvider().FindStringSubmatch(f.Unfinished[0])[1]
 	} else if len(s.Providers) == 1 {
 		for name = range s.Providers {
 			break
@@ -91,9 +92,9 @@ func explainProviderCrash(f *Failure, s Situation) Problem {
 const traceLines = 12
 
 var (
-	goroutines = regexp.MustCompile(`(?m)^goroutine \d+ `)
-	banner     = regexp.MustCompile(`(?s)!+ \w+ CRASH !+\s.*?CRASH !+\s*`)
-	traceLine  = regexp.MustCompile(`^(\s.*|\S+\(.*\)|goroutine \d.*|created by .*|[a-z0-9]+ +0x[0-9a-f]+|)$`)
+	goroutines = lazy.Regexp(`(?m)^goroutine \d+ `)
+	banner     = lazy.Regexp(`(?s)!+ \w+ CRASH !+\s.*?CRASH !+\s*`)
+	traceLine  = lazy.Regexp(`^(\s.*|\S+\(.*\)|goroutine \d.*|created by .*|[a-z0-9]+ +0x[0-9a-f]+|)$`)
 )
 
 // ForLog returns what the log shows of the engine's output: all of it, except
@@ -102,14 +103,14 @@ func (f *Failure) ForLog() string {
 	if f.Kind() == CorruptState {
 		return ""
 	}
-	output := banner.ReplaceAllString(f.Output, "")
-	start := goroutines.FindStringIndex(output)
+	output := banner().ReplaceAllString(f.Output, "")
+	start := goroutines().FindStringIndex(output)
 	if start == nil {
 		return strings.TrimSpace(output)
 	}
 	lines := strings.Split(output[start[0]:], "\n")
 	end := 0
-	for end < len(lines) && traceLine.MatchString(lines[end]) {
+	for end < len(lines) && traceLine().MatchString(lines[end]) {
 		end++
 	}
 	if end > traceLines {

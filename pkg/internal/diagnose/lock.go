@@ -2,10 +2,11 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"terraform-resource/internal/lazy"
 )
 
 // Lock is a state lock as the engine describes it. Any field may be unknown.
@@ -15,17 +16,17 @@ type Lock struct {
 }
 
 var (
-	lockField    = regexp.MustCompile(`(?m)^\s*(ID|Who|Operation|Created):[ \t]+(\S.*)$`)
-	inlineLockID = regexp.MustCompile(`lock ID: "([^"]+)"|already locked: ID=(\S+)`)
+	lockField    = lazy.Regexp(`(?m)^\s*(ID|Who|Operation|Created):[ \t]+(\S.*)$`)
+	inlineLockID = lazy.Regexp(`lock ID: "([^"]+)"|already locked: ID=(\S+)`)
 	// pg and remote backends print the asker's own details where others print the holder's.
-	holderUnknown = regexp.MustCompile(`Workspace is already locked|already locked for workspace creation|workspace already locked`)
+	holderUnknown = lazy.Regexp(`Workspace is already locked|already locked for workspace creation|workspace already locked`)
 )
 
 // Lock returns the lock that the engine met.
 func (f *Failure) Lock() Lock {
 	var lock Lock
-	if !holderUnknown.MatchString(f.flat()) {
-		for _, match := range lockField.FindAllStringSubmatch(f.Output, -1) {
+	if !holderUnknown().MatchString(f.flat()) {
+		for _, match := range lockField().FindAllStringSubmatch(f.Output, -1) {
 			switch value := strings.TrimSpace(match[2]); match[1] {
 			case "ID":
 				lock.ID = value
@@ -38,7 +39,7 @@ func (f *Failure) Lock() Lock {
 			}
 		}
 	}
-	if match := inlineLockID.FindStringSubmatch(f.flat()); match != nil && match[1]+match[2] != "" {
+	if match := inlineLockID().FindStringSubmatch(f.flat()); match != nil && match[1]+match[2] != "" {
 		if inline := match[1] + match[2]; inline != lock.ID {
 			lock = Lock{ID: inline}
 		}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"terraform-resource/internal/lazy"
 )
 
 // Kind is a class of engine failure.
@@ -77,7 +79,7 @@ var table = []rule{
 		"ENGINE could not write the state of ENV to the backend", "Check the backend, then run the put again.")},
 	{LockNotReleased, `Error releasing the state lock|Error unlocking \w+ state|Failed to unlock state`, says(
 		"ENGINE could not release the state lock of ENV", "Check the backend, then run the put again.")},
-	{LockHeld, `(?i)(acquiring the state lock|locking state|failed to lock|lock workspace|loading state|load state).*` +
+	{LockHeld, `(?i)(\.tflock" failed|acquiring the state lock|locking state|failed to lock|lock workspace|loading state|load state).*` +
 		`(Lock Info:|already locked|PreconditionFailed|conditionNotMet|ConditionalCheckFailed|ConditionalRequestConflict|Error 412)|` +
 		// Consul names no holder during its lock delay, just after one has gone.
 		`failed to lock state in Consul: *(Please|$|Error|Terraform|OpenTofu)`, explainLockHeld},
@@ -191,17 +193,17 @@ func (f *Failure) Explain(s Situation) *Problem {
 func (k Kind) Died() bool { return k == EngineCrash || k == EngineKilled }
 
 var (
-	errorTitle  = regexp.MustCompile(`(?m)^Error:? .*$`)
-	aboutSaving = regexp.MustCompile(`Failed to (save state|persist state to backend)|Error (saving state|releasing the state lock|message:)`)
-	lockTrouble = regexp.MustCompile(`releasing the state lock|Error unlocking|[Ff]ailed to unlock`)
-	lockAttempt = regexp.MustCompile(`acquiring the state lock|[Ff]ailed to lock|[Ee]rror locking state`)
+	errorTitle  = lazy.Regexp(`(?m)^Error:? .*$`)
+	aboutSaving = lazy.Regexp(`Failed to (save state|persist state to backend|create local state file)|Error (saving state|creating local state file|releasing the state lock|message:)`)
+	lockTrouble = lazy.Regexp(`releasing the state lock|Error unlocking|[Ff]ailed to unlock`)
+	lockAttempt = lazy.Regexp(`acquiring the state lock|[Ff]ailed to lock|[Ee]rror locking state`)
 )
 
 // OnlySaving reports whether every error concerns writing the state or releasing its lock.
 func (f *Failure) OnlySaving() bool {
-	titles := errorTitle.FindAllString(f.Output, -1)
+	titles := errorTitle().FindAllString(f.Output, -1)
 	for _, title := range titles {
-		if !aboutSaving.MatchString(title) {
+		if !aboutSaving().MatchString(title) {
 			return false
 		}
 	}
@@ -212,7 +214,7 @@ func (f *Failure) OnlySaving() bool {
 // died, could not unlock, or never learnt whether it got the lock.
 func (f *Failure) MayHoldLock() bool {
 	kind := f.Kind()
-	return kind.Died() || f.Signal != 0 || lockTrouble.MatchString(f.flat()) || kind != LockHeld && lockAttempt.MatchString(f.flat())
+	return kind.Died() || f.Signal != 0 || lockTrouble().MatchString(f.flat()) || kind != LockHeld && lockAttempt().MatchString(f.flat())
 }
 
 func explainLockHeld(f *Failure, s Situation) Problem {

@@ -2,18 +2,18 @@ package engine
 
 import (
 	"io"
-	"regexp"
 	"strings"
 	"sync/atomic"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/buildlog"
 )
 
 var (
 	// OpenTofu prints a state as one line, and an encrypted one has no format version.
-	wholeState  = regexp.MustCompile(`^\{"(version":\d+,"terraform_version|serial":\d+,"lineage|meta":.*"encrypted_data)"`)
-	stateHeader = regexp.MustCompile(`^  "version": \d+,$`)
-	createdLine = regexp.MustCompile(`^(\S.*): Creation complete after `)
+	wholeState  = lazy.Regexp(`^\{"(version":\d+,"terraform_version|serial":\d+,"lineage|meta":.*"encrypted_data)"`)
+	stateHeader = lazy.Regexp(`^  "version": \d+,$`)
+	createdLine = lazy.Regexp(`^(\S.*): Creation complete after `)
 )
 
 // sieve passes one stream on, except for the state that an engine prints when
@@ -39,13 +39,13 @@ func newSieve(next io.Writer) *sieve {
 }
 
 func (s *sieve) line(line string) {
-	if s.opened && stateHeader.MatchString(line) {
+	if s.opened && stateHeader().MatchString(line) {
 		s.opened, s.inside = false, true
 		s.dump.WriteString("{\n")
 	}
 	s.releaseBrace()
 	switch {
-	case s.inside || wholeState.MatchString(line):
+	case s.inside || wholeState().MatchString(line):
 		s.inside = s.inside && line != "}"
 		s.dump.WriteString(line + "\n")
 	case line == "{":
@@ -55,7 +55,7 @@ func (s *sieve) line(line string) {
 		if strings.HasPrefix(line, "Two interrupts received") {
 			s.gaveUp.Store(true)
 		}
-		if match := createdLine.FindStringSubmatch(line); match != nil {
+		if match := createdLine().FindStringSubmatch(line); match != nil {
 			s.created = append(s.created, match[1])
 		}
 		_, _ = io.WriteString(s.next, line+"\n") // output takes everything

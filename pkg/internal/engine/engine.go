@@ -58,13 +58,16 @@ func New(release toolchain.Engine, dir string, setup Setup) (*Engine, error) {
 	return &Engine{Setup: setup, Release: release, dir: dir, tf: tf}, nil
 }
 
+// noCollector is for a command that loads no state. Collecting garbage is a third of an engine's start-up.
+var noCollector = map[string]string{"GOGC": "off"}
+
 // Version runs `version` once; terraform-exec reuses the answer for its own checks.
 func (e *Engine) Version(ctx context.Context) (*version.Version, error) {
 	if e.asked {
 		return e.Release.Version, nil
 	}
 	var found *version.Version
-	_, err := e.run(ctx, command{name: "version"}, func(ctx context.Context) (err error) {
+	_, err := e.run(ctx, command{name: "version", env: noCollector}, func(ctx context.Context) (err error) {
 		found, _, err = e.tf.Version(ctx, false)
 		return err
 	})

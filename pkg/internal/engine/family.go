@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"syscall"
 	"time"
+
+	"terraform-resource/internal/lazy"
 )
 
 // familyVariable marks the environment of one run. terraform-exec does not
@@ -37,14 +38,14 @@ func (f family) run(start time.Time) family { return family(fmt.Sprintf("%s%d.",
 // EndProcesses kills whatever the step's runs have left behind.
 func (s Setup) EndProcesses() { s.family().kill(everyone) }
 
-var runMark = regexp.MustCompile(familyVariable + `=([0-9a-f]+-)(\d+)\.`)
+var runMark = lazy.Regexp(familyVariable + `=([0-9a-f]+-)(\d+)\.`)
 
 // hasRival reports whether another step's run on the same state has been going since before a given time.
 func (f family) hasRival(state string, since time.Time) bool {
 	files, _ := filepath.Glob("/proc/[0-9]*/environ")
 	for _, file := range files {
 		environ, _ := os.ReadFile(file) // the process may have ended
-		mark := runMark.FindSubmatch(environ)
+		mark := runMark().FindSubmatch(environ)
 		if mark == nil || family(mark[1]) == f || !bytes.Contains(environ, []byte(stateVariable+"="+state+"\x00")) {
 			continue
 		}

@@ -2,25 +2,25 @@ package engine
 
 import (
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/buildlog"
 )
 
 var (
 	// Indented lines are parts of a diff, which can hold any text.
-	changing   = regexp.MustCompile(`^\S.*: (Creating|Modifying|Destroying)\.\.\.( \[.*)?$|^\{.*"action":"(create|update|delete|replace)".*"type":"apply_start"`)
-	progress   = regexp.MustCompile(`^(\S.*?): (?:(?:Creating|Modifying|Destroying)\.\.\.|\w+ (complete) after)`)
-	finished   = regexp.MustCompile(`^(?:Apply|Destroy) complete! Resources: (.*)\.$`)
-	debugLine  = regexp.MustCompile(`^(\{"@|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d)`)
-	decoration = regexp.MustCompile(`\x1b\[[0-9;]*m|^(\x1b\[[0-9;]*m)*[│╷╵](\x1b\[[0-9;]*m)* ?`)
-	quotedLine = regexp.MustCompile(`^ +\d+:( |$)`)
+	changing   = lazy.Regexp(`^\S.*: (Creating|Modifying|Destroying)\.\.\.( \[.*)?$|^\{.*"action":"(create|update|delete|replace)".*"type":"apply_start"`)
+	progress   = lazy.Regexp(`^(\S.*?): (?:(?:Creating|Modifying|Destroying)\.\.\.|\w+ (complete) after)`)
+	finished   = lazy.Regexp(`^(?:Apply|Destroy) complete! Resources: (.*)\.$`)
+	debugLine  = lazy.Regexp(`^(\{"@|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d)`)
+	decoration = lazy.Regexp(`^(\x1b\[[0-9;]*m)*[│╷╵](\x1b\[[0-9;]*m)* ?|\x1b\[[0-9;]*m`)
+	quotedLine = lazy.Regexp(`^ +\d+:( |$)`)
 	// The engine quotes the line that it refuses, and in these files that line is a value.
-	valuesFile = regexp.MustCompile(`(backend_config-\d+\.hcl|\.tfvars(\.json)?) line \d`)
-	noise      = regexp.MustCompile(`^(Acquiring|Releasing) state lock\.|^Initializing (the backend|provider plugins found in the state)\.\.\.$|has been successfully initialized!$|^\* \S+: version = `)
+	valuesFile = lazy.Regexp(`(backend_config-\d+\.hcl|\.tfvars(\.json)?) line \d`)
+	noise      = lazy.Regexp(`^(Acquiring|Releasing) state lock\.|^Initializing (the backend|provider plugins found in the state)\.\.\.$|has been successfully initialized!$|^\* \S+: version = `)
 )
 
 // boilerplate lists advice for a person at a terminal, by the start of its first line and of its last.
@@ -79,18 +79,18 @@ func (o *output) stdoutLine(line string) {
 	if o.live == nil {
 		return
 	}
-	o.began = o.began || changing.MatchString(line)
-	if match := progress.FindStringSubmatch(line); match != nil && match[2] == "" {
+	o.began = o.began || changing().MatchString(line)
+	if match := progress().FindStringSubmatch(line); match != nil && match[2] == "" {
 		o.unfinished = append(o.unfinished, match[1])
 	} else if match != nil {
 		o.unfinished = slices.DeleteFunc(o.unfinished, func(address string) bool { return address == match[1] })
 	}
-	if match := finished.FindStringSubmatch(line); match != nil {
+	if match := finished().FindStringSubmatch(line); match != nil {
 		o.counts = match[1]
 	}
 
 	blank := strings.TrimSpace(line) == ""
-	if o.inBoilerplate(line) || noise.MatchString(line) || line == "" && o.afterBlank {
+	if o.inBoilerplate(line) || noise().MatchString(line) || line == "" && o.afterBlank {
 		return
 	}
 	o.afterBlank = blank
@@ -127,19 +127,19 @@ func (o *output) showSkipped() {
 }
 
 func (o *output) stderrLine(line string) {
-	line = decoration.ReplaceAllString(line, "")
+	line = decoration().ReplaceAllString(line, "")
 	if o.debug != nil {
 		o.failing = o.failing || strings.HasPrefix(line, "Error")
 		continues := o.inDebug && line != "" && !strings.HasPrefix(line, "Error") && !strings.HasPrefix(line, "panic") || o.inDebug && !o.failing && line == ""
-		if o.inDebug = debugLine.MatchString(line) || continues; o.inDebug {
+		if o.inDebug = debugLine().MatchString(line) || continues; o.inDebug {
 			o.debug.Line(line)
 			return
 		}
 	}
 	if strings.HasPrefix(line, "  on ") {
-		o.inPrivate = valuesFile.MatchString(line)
+		o.inPrivate = valuesFile().MatchString(line)
 	}
-	if !o.inPrivate || !quotedLine.MatchString(line) {
+	if !o.inPrivate || !quotedLine().MatchString(line) {
 		o.held.WriteString(line + "\n")
 	}
 }

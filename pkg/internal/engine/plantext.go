@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"io"
 	"os"
-	"regexp"
+
+	"terraform-resource/internal/lazy"
 )
 
-var planStart = regexp.MustCompile(`^(\w+ used the selected providers|An execution plan has been|No changes\.|Changes to Outputs:|Note: Objects have changed|\w+ will perform)`)
+var planStart = lazy.Regexp(`^(\w+ used the selected providers|An execution plan has been|No changes\.|Changes to Outputs:|Note: Objects have changed|\w+ will perform)`)
 
 // planText writes a plan's text to a file, without the progress lines that come before it.
 type planText struct {
@@ -23,7 +24,7 @@ func newPlanText(path string) *planText {
 
 // Write takes one line. A failure is reported by close, so that it does not cut the engine off.
 func (t *planText) Write(line []byte) (int, error) {
-	if !t.started && planStart.Match(line) {
+	if !t.started && planStart().Match(line) {
 		t.started, t.blank, t.err = true, false, cmp.Or(t.err, t.file.Truncate(0))
 	}
 	if string(line) == "\n" { // held, since the text does not end in one

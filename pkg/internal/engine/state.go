@@ -5,11 +5,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/state"
 )
@@ -38,14 +38,14 @@ func (e *Engine) InitBackend(ctx context.Context, backendFile, answer string) er
 	// On gcs, the first init locks the default workspace to create it.
 	return e.patiently(ctx, e.lockTimeout(), func(string) error {
 		err := e.raw(ctx, c)
-		if stored, _ := os.ReadFile(e.BackendState()); err != nil && ctx.Err() == nil && configured.Match(stored) {
+		if stored, _ := os.ReadFile(e.BackendState()); err != nil && ctx.Err() == nil && configured().Match(stored) {
 			return nil
 		}
 		return err
 	})
 }
 
-var configured = regexp.MustCompile(`"backend":\s*\{`)
+var configured = lazy.Regexp(`"backend":\s*\{`)
 
 // BackendState returns the file in which init keeps the backend's settings, credentials included.
 func (e *Engine) BackendState() string { return filepath.Join(e.DataDir(), "terraform.tfstate") }
@@ -64,9 +64,9 @@ func (e *Engine) workspaces(ctx context.Context, trace string) (names []string, 
 }
 
 var (
-	listingAsked    = regexp.MustCompile(`ListObjects`)
-	listingAnswered = regexp.MustCompile(`<ListBucketResult`)
-	listingFailed   = regexp.MustCompile(`Unable to list non-default workspaces|AccessDenied|http\.status_code=[45]\d\d|s3/ListObjects\w* failed`)
+	listingAsked    = lazy.Regexp(`ListObjects`)
+	listingAnswered = lazy.Regexp(`<ListBucketResult`)
+	listingFailed   = lazy.Regexp(`Unable to list non-default workspaces|AccessDenied|http\.status_code=[45]\d\d|s3/ListObjects\w* failed`)
 )
 
 // S3Workspaces is Workspaces for the s3 backend, which answers "only default"
@@ -82,12 +82,12 @@ func (e *Engine) S3Workspaces(ctx context.Context) ([]string, error) {
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
 	}
-	if asked := listingAsked.FindIndex(log); asked != nil {
+	if asked := listingAsked().FindIndex(log); asked != nil {
 		log = log[asked[0]:]
-		if answers := listingAnswered.FindAllIndex(log, -1); answers != nil {
+		if answers := listingAnswered().FindAllIndex(log, -1); answers != nil {
 			log = log[answers[len(answers)-1][1]:]
 		}
-		if listingFailed.Match(log) {
+		if listingFailed().Match(log) {
 			return nil, &diagnose.Problem{
 				Summary: "the s3 backend was denied or could not finish its listing of workspaces",
 				Advice:  "Without it, an environment that exists would look absent. Check that the backend is up and that the credentials have s3:ListBucket.",

@@ -3,11 +3,12 @@ package module
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"terraform-resource/internal/lazy"
 )
 
 // access is what a function of the engine learns about the files that it names.
@@ -28,7 +29,7 @@ var fileFunctions = map[string]access{
 }
 
 // mayReadFiles spares the evaluation of text that calls none of fileFunctions.
-var mayReadFiles = regexp.MustCompile(`file[a-z0-9]*\s*\(`)
+var mayReadFiles = lazy.Regexp(`file[a-z0-9]*\s*\(`)
 
 // stringFunctions are evaluated when all of their arguments are known.
 var stringFunctions = map[string]struct {
@@ -170,15 +171,15 @@ func flatten(v *value) *value {
 	return union(append(found, collection(members))...)
 }
 
-var formatVerb = regexp.MustCompile(`%[^a-zA-Z%]*[a-zA-Z%]`)
+var formatVerb = lazy.Regexp(`%[^a-zA-Z%]*[a-zA-Z%]`)
 
 func format(spec *value, args []*value) *value {
 	if len(spec.texts) != 1 || isPattern(spec.texts[0]) || strings.Contains(spec.texts[0], "[") {
 		return unknown(append(args, spec)...)
 	}
-	literals := formatVerb.Split(spec.texts[0], -1)
+	literals := formatVerb().Split(spec.texts[0], -1)
 	parts, rest := []*value{text(literals[0])}, args
-	for i, verb := range formatVerb.FindAllString(spec.texts[0], -1) {
+	for i, verb := range formatVerb().FindAllString(spec.texts[0], -1) {
 		part := unknown()
 		if verb == "%%" {
 			part = text("%")

@@ -158,7 +158,7 @@ func (w *Watch) search(dirs []string) map[string]bool {
 		entries += len(listing)
 		for _, e := range listing {
 			switch rel := path.Join(dir, e.Name()); {
-			case machinery(e.Name()), byProduct.MatchString(e.Name()):
+			case machinery(e.Name()), byProduct().MatchString(e.Name()):
 			case e.IsDir():
 				dirs = append(dirs, rel)
 			case e.Type().IsRegular() && w.written(w.tree.abs(rel)):

@@ -49,7 +49,7 @@ type tracer struct {
 // trace takes the planned values of the root variables.
 func (m *Module) trace(variables map[string]json.RawMessage, expand func([]string) []string) []read {
 	reading := func(dir *directory) bool {
-		return slices.ContainsFunc(dir.files, func(f *file) bool { return mayReadFiles.Match(f.content) })
+		return slices.ContainsFunc(dir.files, func(f *file) bool { return mayReadFiles().Match(f.content) })
 	}
 	workspace, _ := os.ReadFile(filepath.Join(m.dataDir(), "environment"))
 	t := &tracer{
@@ -89,7 +89,7 @@ func (t *tracer) template(path string) hclsyntax.Expression {
 		return template
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= largestTemplate {
-		if content, _ := os.ReadFile(path); mayReadFiles.Match(content) {
+		if content, _ := os.ReadFile(path); mayReadFiles().Match(content) {
 			if parsed, diags := hclsyntax.ParseTemplate(content, path, hcl.InitialPos); !diags.HasErrors() {
 				template = parsed
 			}

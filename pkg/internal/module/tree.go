@@ -8,12 +8,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/plan"
 )
 
@@ -56,8 +56,8 @@ func machinery(name string) bool {
 
 var (
 	// byProduct matches what is left by running the engine or fed to it, and may hold secrets.
-	byProduct = regexp.MustCompile(`\.tfvars(\.json)?$|\.tfstate($|\.)|\.tfplan$|\.log$|^__pycache__$`)
-	paperwork = regexp.MustCompile(`(?i)^(readme|changelog|licen[cs]e)(\.(md|txt|rst))?$`)
+	byProduct = lazy.Regexp(`\.tfvars(\.json)?$|\.tfstate($|\.)|\.tfplan$|\.log$|^__pycache__$`)
+	paperwork = lazy.Regexp(`(?i)^(readme|changelog|licen[cs]e)(\.(md|txt|rst))?$`)
 )
 
 // isGet recognises an input that a get of this resource delivered.
@@ -74,7 +74,7 @@ func (t tree) isGet(rel string) bool {
 func (t tree) matches(set plan.FileSet) (files []string, complete bool) {
 	depth := strings.Count(set.Pattern, "/")
 	deep := strings.Contains(set.Pattern, "**")
-	skipByProducts := set.Guessed && !byProduct.MatchString(strings.TrimSuffix(set.Pattern, "}"))
+	skipByProducts := set.Guessed && !byProduct().MatchString(strings.TrimSuffix(set.Pattern, "}"))
 	visited := 0
 	var walk func(below string, parents []string) bool
 	walk = func(below string, parents []string) bool {
@@ -90,7 +90,7 @@ func (t tree) matches(set plan.FileSet) (files []string, complete bool) {
 		for _, e := range entries {
 			name := path.Join(below, e.Name())
 			rel := path.Join(set.Dir, name)
-			if machinery(e.Name()) || skipByProducts && byProduct.MatchString(e.Name()) {
+			if machinery(e.Name()) || skipByProducts && byProduct().MatchString(e.Name()) {
 				continue
 			}
 			typ := e.Type()
@@ -107,7 +107,7 @@ func (t tree) matches(set plan.FileSet) (files []string, complete bool) {
 				if !walk(name, append(parents, resolved)) {
 					return false
 				}
-			case set.Guessed && set.Pattern == everything && paperwork.MatchString(e.Name()):
+			case set.Guessed && set.Pattern == everything && paperwork().MatchString(e.Name()):
 			case typ.IsRegular() && matchesGlob(set.Pattern, name):
 				files = append(files, rel)
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
@@ -71,9 +72,9 @@ func (g Guards) Check(s Summary) error {
 	}
 }
 
-var deposedSuffix = regexp.MustCompile(regexp.QuoteMeta(deposedMark) + `\w+\)$`)
+var deposedSuffix = lazy.Regexp(regexp.QuoteMeta(deposedMark) + `\w+\)$`)
 
-func withoutDeposed(address string) string { return deposedSuffix.ReplaceAllString(address, "") }
+func withoutDeposed(address string) string { return deposedSuffix().ReplaceAllString(address, "") }
 
 // coverage compiles an entry of protect. A step without an instance key matches
 // any key, so module.db.aws_db_instance.main covers that resource in module.db[0].

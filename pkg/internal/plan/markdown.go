@@ -3,9 +3,10 @@ package plan
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"terraform-resource/internal/lazy"
 )
 
 const (
@@ -59,8 +60,8 @@ func writeList(out *bytes.Buffer, title string, names []string) {
 }
 
 var (
-	colourCode   = regexp.MustCompile("\x1b\\[[0-9;]*m")
-	changeMarker = regexp.MustCompile(`(?m)^( +)([-+~]) `)
+	colourCode   = lazy.Regexp("\x1b\\[[0-9;]*m")
+	changeMarker = lazy.Regexp(`(?m)^( +)([-+~]) `)
 )
 
 func writeDiff(out *bytes.Buffer, planText string) {
@@ -72,12 +73,12 @@ func writeDiff(out *bytes.Buffer, planText string) {
 	room := markdownLimit - out.Len() - len(opening+closing+notice+"diff\n\n\n")
 	cut := len(planText) > room
 	text := planText[:min(len(planText), room)]
-	text = strings.Trim(strings.ToValidUTF8(colourCode.ReplaceAllString(text, ""), ""), "\r\n")
+	text = strings.Trim(strings.ToValidUTF8(colourCode().ReplaceAllString(text, ""), ""), "\r\n")
 	if text == "" {
 		return
 	}
 	// A diff is coloured by the first column.
-	text = changeMarker.ReplaceAllString(text, "$2$1 ")
+	text = changeMarker().ReplaceAllString(text, "$2$1 ")
 	for len(text)+2*len(fence(text, 3)) > room {
 		cut = true
 		text = strings.ToValidUTF8(text[:min(len(text)*9/10, room)], "")

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
@@ -229,7 +229,7 @@ func (z *summarizer) priorResource() error {
 	})
 }
 
-var pathAttribute = regexp.MustCompile(`path|file|dir|source|output|archive|zip|package`)
+var pathAttribute = lazy.Regexp(`path|file|dir|source|output|archive|zip|package`)
 
 // findPaths may be generous: a value counts for nothing unless planning wrote a
 // file of that name. With nested it looks into maps, such as the result of an
@@ -241,7 +241,7 @@ func (z *summarizer) findPaths(values attributes, nested bool) {
 		switch {
 		case raw[0] == '{' && nested && json.Unmarshal(raw, &inner) == nil:
 			z.findPaths(inner, false)
-		case raw[0] == '"' && pathAttribute.MatchString(name) && json.Unmarshal(raw, &text) == nil:
+		case raw[0] == '"' && pathAttribute().MatchString(name) && json.Unmarshal(raw, &text) == nil:
 			if text != "" && len(text) < 1024 && !strings.ContainsAny(text, "\n\x00") && !strings.Contains(text, "://") {
 				z.paths[text] = true
 			}

@@ -103,7 +103,7 @@ func (r *run) cacheIsAtFault(initErr error, before changeTimes) bool {
 	// Warnings about the cache, such as a missing directory, precede the errors.
 	_, failure, _ := strings.Cut(text, "Error while ")
 	spelt := filepath.Clean(cmp.Or(r.Env[cacheVariable], r.cache))
-	return cacheText.MatchString(text) || strings.Contains(strings.ReplaceAll(failure, " ", ""), strings.ReplaceAll(spelt, " ", ""))
+	return cacheText().MatchString(text) || strings.Contains(strings.ReplaceAll(failure, " ", ""), strings.ReplaceAll(spelt, " ", ""))
 }
 
 // holdsProgram reports whether a package has a provider that could start.

@@ -3,22 +3,23 @@ package providers
 import (
 	"context"
 	"errors"
-	"regexp"
 	"strings"
 	"time"
+
+	"terraform-resource/internal/lazy"
 )
 
 // Everything that this package reads in the engine's errors.
 var (
-	transientText = regexp.MustCompile(`(?i)429 Too Many Requests|` +
+	transientText = lazy.Regexp(`(?i)429 Too Many Requests|` +
 		`\b5\d\d (Internal Server Error|Bad Gateway|Service (Temporarily )?Unavailable|Gateway Time-?out)|` +
 		`(response code|returned error|status ?code|status|HTTP|try again later|(unsuccessful request to|returned from) \S+):? (429|5\d\d)\b|` +
 		`i/o timeout|TLS handshake timeout|Client\.Timeout exceeded|timeout awaiting response|context deadline exceeded|` +
 		`(connection|operation) timed out|connection reset|unexpected EOF|: EOF|early EOF|Empty reply from server|` +
 		`giving up after \d+ attempt\(s\)( |$)|server sent GOAWAY|stream error: stream ID|Temporary failure in name resolution|server misbehaving`)
-	mismatchText = regexp.MustCompile(`the (?:current|local) package for (\S+) (\S+) doesn't match any of the checksums previously recorded`)
-	readonlyText = regexp.MustCompile(`Provider dependency changes detected`)
-	cacheText    = regexp.MustCompile(`the provider cache at|from (the )?(shared|provider) cache|provider binary not found|because it is a symlink`)
+	mismatchText = lazy.Regexp(`the (?:current|local) package for (\S+) (\S+) doesn't match any of the checksums previously recorded`)
+	readonlyText = lazy.Regexp(`Provider dependency changes detected`)
+	cacheText    = lazy.Regexp(`the provider cache at|from (the )?(shared|provider) cache|provider binary not found|because it is a symlink`)
 )
 
 // stderrOf returns what a failed run printed, as one line without frames.
@@ -34,10 +35,10 @@ func stderrOf(err error) string {
 // Warnings come before errors, and do not count.
 func transient(err error) string {
 	text := stderrOf(err)
-	if mismatchText.MatchString(text) {
+	if mismatchText().MatchString(text) {
 		return ""
 	}
-	return transientText.FindString(text[max(0, strings.Index(text, "Error")):])
+	return transientText().FindString(text[max(0, strings.Index(text, "Error")):])
 }
 
 var retryWaits = []time.Duration{500 * time.Millisecond, 2 * time.Second, 5 * time.Second}

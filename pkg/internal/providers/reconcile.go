@@ -30,12 +30,12 @@ func (r *run) reconcile(ctx context.Context, initErr error) error {
 	text := stderrOf(initErr)
 	entries := r.readLock()
 	refused := lock{}
-	for _, match := range mismatchText.FindAllStringSubmatch(text, -1) {
+	for _, match := range mismatchText().FindAllStringSubmatch(text, -1) {
 		if entry, ok := entries[match[1]]; ok && entry.Version == match[2] && !r.mended[entry.Address] {
 			refused[entry.Address] = entry
 		}
 	}
-	if r.readonly && (len(refused) > 0 || readonlyText.MatchString(text)) {
+	if r.readonly && (len(refused) > 0 || readonlyText().MatchString(text)) {
 		return r.readonlyProblem(refused.sorted(), initErr)
 	}
 	if len(refused) == 0 {

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/hashicorp/hcl/hcl/parser"
 	"github.com/hashicorp/hcl/hcl/token"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
@@ -52,12 +52,12 @@ func (list settings) strings(name string) []string {
 
 func (list settings) text(name string) string { return strings.Join(list.strings(name), "") }
 
-var identifier = regexp.MustCompile(`^[a-z][a-z0-9]*(_[a-z0-9]+)*$`)
+var identifier = lazy.Regexp(`^[a-z][a-z0-9]*(_[a-z0-9]+)*$`)
 
 func (list settings) String() string {
 	var out strings.Builder
 	for _, s := range list {
-		if identifier.MatchString(s.name) {
+		if identifier().MatchString(s.name) {
 			out.WriteString(s.name)
 		} else {
 			out.WriteString(quote(s.name))

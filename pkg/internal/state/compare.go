@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
+
+	"terraform-resource/internal/lazy"
 )
 
 // SameObjects returns nil if after has the lineage and exactly the resource
@@ -99,11 +100,11 @@ func SameContent(a, b []byte) bool {
 	return reflect.DeepEqual(contents[0], contents[1])
 }
 
-var serialField = regexp.MustCompile(`"serial":\s*(\d+)`)
+var serialField = lazy.Regexp(`"serial":\s*(\d+)`)
 
 // WithSerial returns a state as an engine writes it, with another serial.
 func WithSerial(text []byte, serial uint64) []byte {
-	at := serialField.FindSubmatchIndex(text)
+	at := serialField().FindSubmatchIndex(text)
 	if at == nil {
 		return text
 	}

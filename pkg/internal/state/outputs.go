@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"terraform-resource/internal/lazy"
 )
 
 // JSON renders a decoded value compactly, with sorted keys, exact numbers and no HTML escaping.
@@ -75,7 +76,7 @@ func Strings(value any) []string {
 	return all
 }
 
-var notInShellName = regexp.MustCompile(`^[0-9]|[^A-Za-z0-9_]`)
+var notInShellName = lazy.Regexp(`^[0-9]|[^A-Za-z0-9_]`)
 
 // ShellScript renders the outputs as name='value' lines. Characters that a
 // shell name cannot hold become underscores. It also returns the outputs left
@@ -83,7 +84,7 @@ var notInShellName = regexp.MustCompile(`^[0-9]|[^A-Za-z0-9_]`)
 func (s *Snapshot) ShellScript() (script []byte, omitted []string) {
 	taken := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(s.Outputs)) {
-		variable := notInShellName.ReplaceAllString(name, "_")
+		variable := notInShellName().ReplaceAllString(name, "_")
 		text := Text(s.Outputs[name].Value)
 		_, exact := s.Outputs[variable]
 		if variable == "" || taken[variable] || exact && variable != name || strings.Contains(text, "\x00") {

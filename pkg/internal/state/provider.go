@@ -2,10 +2,11 @@ package state
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"terraform-resource/internal/lazy"
 )
 
 // The engines' default registries.
@@ -65,16 +66,16 @@ func ParseProvider(text string) (Provider, error) {
 const modulePath = `^(?:module\.[^.]+\.)*`
 
 var (
-	currentConfig = regexp.MustCompile(modulePath + `provider\["([^"]+)"\]`)
-	legacyConfig  = regexp.MustCompile(modulePath + `provider\.([^.]+)(?:\.[^.]+)?$`)
+	currentConfig = lazy.Regexp(modulePath + `provider\["([^"]+)"\]`)
+	legacyConfig  = lazy.Regexp(modulePath + `provider\.([^.]+)(?:\.[^.]+)?$`)
 )
 
 // parseProviderConfig reads the "provider" of a stored resource.
 func parseProviderConfig(text string) (Provider, error) {
-	if match := currentConfig.FindStringSubmatch(text); match != nil {
+	if match := currentConfig().FindStringSubmatch(text); match != nil {
 		return ParseProvider(match[1])
 	}
-	match := legacyConfig.FindStringSubmatch(text)
+	match := legacyConfig().FindStringSubmatch(text)
 	switch {
 	case match == nil:
 		return Provider{}, errAddress

@@ -191,7 +191,7 @@ func scalarFits(n *node, typ cty.Type) bool {
 	switch {
 	case n.kind == kindList || n.kind == kindMap:
 		return false
-	case n.kind == kindNumber || hugeNumber.MatchString(n.text):
+	case n.kind == kindNumber || hugeNumber().MatchString(n.text):
 		return typ == cty.Number || typ == cty.String
 	}
 	_, err := convert.Convert(scalarValue(n), typ)

@@ -2,9 +2,10 @@ package vars
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"terraform-resource/internal/lazy"
 )
 
 // yamlBools are the booleans of YAML 1.1, which existing var files rely on.
@@ -15,7 +16,7 @@ var yamlBools = map[string]bool{
 	"y": true, "Y": true, "n": false, "N": false,
 }
 
-var decimal = regexp.MustCompile(`^(?:\+|(-))?([0-9]*)(?:\.([0-9]*))?([eE][-+]?[0-9]+)?$`)
+var decimal = lazy.Regexp(`^(?:\+|(-))?([0-9]*)(?:\.([0-9]*))?([eE][-+]?[0-9]+)?$`)
 
 // reading is what an unquoted YAML scalar means where no string is declared.
 type reading struct {
@@ -32,7 +33,7 @@ func readPlain(text string) reading {
 	}
 	digits := withoutSeparators(text)
 	integer, isInteger := parseInteger(digits)
-	parts := decimal.FindStringSubmatch(digits)
+	parts := decimal().FindStringSubmatch(digits)
 	if parts == nil && isInteger {
 		return reading{kind: kindNumber, text: integer}
 	}

@@ -2,22 +2,23 @@ package vars
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"terraform-resource/internal/lazy"
 )
 
 // minSecretNumber is the length from which a number is worth masking.
 const minSecretNumber = 6
 
 var (
-	secretName = regexp.MustCompile(`(?i)passw(or)?d|passphrase|secret|token|private[-_]?key|api[-_]?key`)
+	secretName = lazy.Regexp(`(?i)passw(or)?d|passphrase|secret|token|private[-_]?key|api[-_]?key`)
 	// aboutSecret matches names such as secret_name, whose values belong in a log.
-	aboutSecret = regexp.MustCompile(`(?i)[-_](names?|arns?|path|file|length|ttl|type|version|algorithm)$`)
+	aboutSecret = lazy.Regexp(`(?i)[-_](names?|arns?|path|file|length|ttl|type|version|algorithm)$`)
 )
 
 func looksSecret(name string) bool {
-	return secretName.MatchString(name) && !aboutSecret.MatchString(name)
+	return secretName().MatchString(name) && !aboutSecret().MatchString(name)
 }
 
 func (d declarations) isSecret(name string) bool {
@@ -75,8 +76,8 @@ func (s secretSet) scalar(n *node) {
 }
 
 var (
-	assignmentLine = regexp.MustCompile(`^\s*"?([\pL_][\pL\pN_-]*)"?\s*[=:](.*)`)
-	quotedText     = regexp.MustCompile(`"((?:[^"\\]|\\.)*)"`)
+	assignmentLine = lazy.Regexp(`^\s*"?([\pL_][\pL\pN_-]*)"?\s*[=:](.*)`)
+	quotedText     = lazy.Regexp(`"((?:[^"\\]|\\.)*)"`)
 )
 
 // unparsed finds secrets line by line in a file with a syntax error, since the
@@ -85,7 +86,7 @@ func (s secretSet) unparsed(text string, module declarations) {
 	inSecret := false
 	for line := range strings.Lines(text) {
 		secret := inSecret
-		if parts := assignmentLine.FindStringSubmatch(line); parts != nil {
+		if parts := assignmentLine().FindStringSubmatch(line); parts != nil {
 			name := parts[1]
 			if strings.HasPrefix(line, name) && module.variables[name] != nil {
 				inSecret = false
@@ -96,8 +97,8 @@ func (s secretSet) unparsed(text string, module declarations) {
 		if secret {
 			s[strings.Trim(line, " \t\n\"',[]{}")] = true
 		}
-		for _, quoted := range quotedText.FindAllStringSubmatch(line, -1) {
-			if secret || secretName.MatchString(line) {
+		for _, quoted := range quotedText().FindAllStringSubmatch(line, -1) {
+			if secret || secretName().MatchString(line) {
 				s[quoted[1]] = true
 			}
 		}

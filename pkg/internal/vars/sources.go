@@ -7,9 +7,10 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"terraform-resource/internal/lazy"
 )
 
 type sourceKind int
@@ -73,12 +74,12 @@ func environment(env map[string]string) *source {
 	return from
 }
 
-var varFlag = regexp.MustCompile(`(^|[\s"'])--?var(-file)?($|[=\s"'])`)
+var varFlag = lazy.Regexp(`(^|[\s"'])--?var(-file)?($|[=\s"'])`)
 
 // setsVariables reports whether the environment adds -var or -var-file flags.
 func setsVariables(env map[string]string) bool {
 	for key, value := range env {
-		if strings.HasPrefix(key, "TF_CLI_ARGS") && varFlag.MatchString(value) {
+		if strings.HasPrefix(key, "TF_CLI_ARGS") && varFlag().MatchString(value) {
 			return true
 		}
 	}
@@ -113,8 +114,8 @@ func varFile(in Input, path string, report *report) *source {
 
 var (
 	// startsAsHCL matches `name =` after any comments, which no YAML map starts with.
-	startsAsHCL = regexp.MustCompile(`^(\s|#.*\n|//.*\n|/\*(?s:.*?)\*/)*[\pL_][\pL\pN_-]*[ \t]*=`)
-	heredoc     = regexp.MustCompile(`<<-?[\pL_][\pL\pN_-]*\r\n`)
+	startsAsHCL = lazy.Regexp(`^(\s|#.*\n|//.*\n|/\*(?s:.*?)\*/)*[\pL_][\pL\pN_-]*[ \t]*=`)
+	heredoc     = lazy.Regexp(`<<-?[\pL_][\pL\pN_-]*\r\n`)
 )
 
 // parse reads a var file. Its content can overrule its name.
@@ -125,10 +126,10 @@ func (s *source) parse(data []byte, report *report) error {
 	}
 	text := unixLines(typed)
 	namedHCL := strings.EqualFold(filepath.Ext(s.name), ".tfvars")
-	if namedHCL && !startsAsJSON(text) || startsAsHCL.MatchString(text) {
+	if namedHCL && !startsAsJSON(text) || startsAsHCL().MatchString(text) {
 		if s.kind == fromData {
 			s.kind = fromHCL
-			if heredoc.MatchString(typed) {
+			if heredoc().MatchString(typed) {
 				report.add(notice, s.name+": heredocs are read with LF line ends; ljfranklin/terraform-resource kept this file's CRLF")
 			}
 		}

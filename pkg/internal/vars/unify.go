@@ -1,13 +1,14 @@
 package vars
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+
+	"terraform-resource/internal/lazy"
 )
 
 // collection is a list, set or map whose elements must share a type that the
@@ -77,11 +78,11 @@ func refused(n *node, typ cty.Type, defaults *typeexpr.Defaults) (sure bool) {
 }
 
 // hugeNumber matches numbers that go-cty could take minutes to read or to spell out.
-var hugeNumber = regexp.MustCompile(`^[-+]?([0-9.]+[eEpP][-+]?[0-9]{4,}$|[0-9.]{1000})`)
+var hugeNumber = lazy.Regexp(`^[-+]?([0-9.]+[eEpP][-+]?[0-9]{4,}$|[0-9.]{1000})`)
 
 // wholeValue returns n for go-cty, unless it is unknown or too costly to convert.
 func wholeValue(n *node, room *int) (cty.Value, bool) {
-	if *room--; *room < 0 || n.kind == kindComputed || hugeNumber.MatchString(n.text) {
+	if *room--; *room < 0 || n.kind == kindComputed || hugeNumber().MatchString(n.text) {
 		return cty.NilVal, false
 	}
 	var ok bool

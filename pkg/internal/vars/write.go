@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
+
+	"terraform-resource/internal/lazy"
 )
 
 // writeFiles writes one file for each source that has the last word on some
@@ -45,10 +46,10 @@ func writeFiles(dir string, sources []*source, final map[string]assignment) ([]s
 	return paths, nil
 }
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+var unsafeInName = lazy.Regexp(`[^A-Za-z0-9._-]+`)
 
 func fileStem(name string) string {
-	return fmt.Sprintf("%.60s", unsafeInName.ReplaceAllString(filepath.Base(name), "-"))
+	return fmt.Sprintf("%.60s", unsafeInName().ReplaceAllString(filepath.Base(name), "-"))
 }
 
 // writeFile creates a new file of mode 0600.
@@ -78,7 +79,7 @@ func renderHCL(entries []entry) []byte {
 
 // joinsNext covers the characters that form one grapheme with whatever follows
 // them. The engines' JSON scanner would take a closing quote for part of it.
-var joinsNext = regexp.MustCompile(`[\x{600}-\x{605}\x{6DD}\x{70F}\x{890}\x{891}\x{8E2}\x{D4E}\x{11000}-\x{11FFF}]`)
+var joinsNext = lazy.Regexp(`[\x{600}-\x{605}\x{6DD}\x{70F}\x{890}\x{891}\x{8E2}\x{D4E}\x{11000}-\x{11FFF}]`)
 
 // renderJSON writes a value to a line, because the engine quotes whole lines in
 // its errors. Strings in a JSON var file are never templates.
@@ -90,7 +91,7 @@ func renderJSON(entries []entry) ([]byte, error) {
 	if err := encoder.Encode(jsonValue(&node{kind: kindMap, entries: entries})); err != nil {
 		return nil, errNotJSON // the encoder's message quotes the value
 	}
-	return joinsNext.ReplaceAllFunc(out.Bytes(), func(character []byte) (escaped []byte) {
+	return joinsNext().ReplaceAllFunc(out.Bytes(), func(character []byte) (escaped []byte) {
 		for _, unit := range utf16.Encode(bytes.Runes(character)) {
 			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
 		}

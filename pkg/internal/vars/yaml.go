@@ -4,14 +4,15 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"terraform-resource/internal/lazy"
 )
 
 // tabbedBlank matches a line that looks empty, and that YAML rejects outside block scalars.
-var tabbedBlank = regexp.MustCompile(`(?m)^ *\t[ \t]*$`)
+var tabbedBlank = lazy.Regexp(`(?m)^ *\t[ \t]*$`)
 
 // parseMap reads a YAML or JSON file that holds one map, or nothing.
 func parseMap(text string) ([]entry, error) {
@@ -23,8 +24,8 @@ func parseMap(text string) ([]entry, error) {
 		parse = parseJSONFile
 	}
 	root, err := parse(text)
-	if err != nil && tabbedBlank.MatchString(text) {
-		root, err = parse(tabbedBlank.ReplaceAllString(text, ""))
+	if err != nil && tabbedBlank().MatchString(text) {
+		root, err = parse(tabbedBlank().ReplaceAllString(text, ""))
 	}
 	switch {
 	case err != nil:

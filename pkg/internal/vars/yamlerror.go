@@ -4,26 +4,28 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"terraform-resource/internal/lazy"
 )
 
 var (
-	yamlMessage   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+	yamlMessage   = lazy.Regexp(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	unknownAnchor = lazy.Regexp(`unknown anchor '(.*)' referenced`)
 	// countsFromZero matches the errors of the library's parser, whose line numbers
 	// are one lower than those of its scanner.
-	countsFromZero = regexp.MustCompile(`^did not find expected (key|node content|<document start>|'-' indicator|',' or)`)
+	countsFromZero = lazy.Regexp(`^did not find expected (key|node content|<document start>|'-' indicator|',' or)`)
 )
 
 // yamlError rewords the parser's message. Only that of an unknown anchor quotes
 // the input, and what it quotes may be a password that starts with a star.
 func yamlError(text string, err error) error {
-	if anchor := unknownAnchor.FindStringSubmatch(err.Error()); anchor != nil {
+	if anchor := unknownAnchor().FindStringSubmatch(err.Error()); anchor != nil {
 		before, _, _ := strings.Cut(text, "*"+anchor[1])
 		return errorAt(1+strings.Count(before, "\n"), "an alias has no anchor; put quotes round a value that starts with `*`")
 	}
-	parts := yamlMessage.FindStringSubmatch(err.Error())
+	parts := yamlMessage().FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1]) // the library gives none for the first line
-	if line > 0 && countsFromZero.MatchString(parts[2]) {
+	if line > 0 && countsFromZero().MatchString(parts[2]) {
 		line++
 	}
 	line, cause := max(line, 1), parts[2]
