@@ -19,6 +19,8 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    misspell:
+      ignore-rules: [onyl, verison] # typos that the product must catch
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -41,6 +43,11 @@ linters:
         terraform-exec:
           files: ["!**/pkg/internal/engine/**"]
           deny: [{pkg: github.com/hashicorp/terraform-exec, desc: only package engine drives the engine}]
+        test-support:
+          files: ["**/pkg/**", "**/cmd/**", "!$test"]
+          deny:
+            - {pkg: terraform-resource/internal/testenv, desc: only for tests}
+            - {pkg: terraform-resource/test, desc: only for tests}
         resource:
           files: ["**/pkg/internal/**"]
           deny: [{pkg: terraform-resource/pkg/resource, desc: imports point down}]

@@ -84,7 +84,7 @@ func contents(checkout, bin string) ([]file, error) {
 	for _, program := range []string{"check", "in", "out"} {
 		files = append(files, file{name: "bin/" + program, path: filepath.Join(bin, program), executable: true})
 	}
-	tracked, err := git(checkout, "ls-files", "--stage", "-z", "--", "LICENSE", "README.md", "docs", "examples")
+	tracked, err := git(checkout, "ls-files", "--stage", "-z", "--", "LICENSE", "README.md", "CONTRIBUTING.md", "ci/pipeline.yml", "docs", "examples")
 	for entry := range strings.SplitSeq(strings.TrimSuffix(tracked, "\x00"), "\x00") {
 		// The mode is git's, since the one on disk depends on the umask.
 		mode, name, _ := strings.Cut(entry, "\t")

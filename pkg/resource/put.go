@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"terraform-resource/pkg/internal/backend"
@@ -78,8 +79,11 @@ func (p *put) run(ctx context.Context) (Response, error) {
 	if err := p.phase("Prepare", func() error { return p.prepareEnvironment(ctx) }); err != nil {
 		return Response{}, err
 	}
-	if p.Action == config.Destroy && !p.PlanOnly && p.start == nil {
+	if p.nothingToDestroy() {
 		p.log.Printf("There is no state, so there is nothing to destroy.")
+		if len(p.imports) > 0 {
+			p.log.Warnf("import_files is not used for a workspace that does not exist.")
+		}
 		return p.finishDestroy(ctx, "")
 	}
 	if err := p.init(ctx); err != nil {
@@ -96,6 +100,13 @@ func (p *put) run(ctx context.Context) (Response, error) {
 	}
 	counts, err := p.apply(ctx, p.operation())
 	return p.finish(ctx, counts, err)
+}
+
+// nothingToDestroy reports whether a destroy finds its environment gone. One
+// that needs no creating may still have objects that only import_files knows.
+func (p *put) nothingToDestroy() bool {
+	importable := len(p.imports) > 0 && (p.name == backend.Default || p.Storage != nil)
+	return p.Action == config.Destroy && !p.PlanOnly && p.start == nil && !importable
 }
 
 // prepareEnvironment goes from a valid request to a workspace that the module's engine can open.
@@ -118,7 +129,11 @@ func (p *put) prepareEnvironment(ctx context.Context) error {
 	if err := p.generateName(ctx); err != nil {
 		return err
 	}
-	if err := p.readStart(ctx); err != nil {
+	// Init needs the engine to have told its version, which takes about as long as the read.
+	var asking sync.WaitGroup
+	asking.Go(func() { _, _ = p.engine.Version(ctx) }) // init asks again if this fails
+	err := p.readStart(ctx)
+	if asking.Wait(); err != nil {
 		return err
 	}
 	if p.Storage != nil {
@@ -157,7 +172,7 @@ func (p *put) openEnvironment(ctx context.Context) error {
 		}
 	}
 	replacements, err := p.resolveProviders(ctx)
-	if err != nil || p.Action == config.Drift || p.Action == config.Destroy && !p.PlanOnly && p.start == nil {
+	if err != nil || p.Action == config.Drift || p.nothingToDestroy() {
 		return err
 	}
 

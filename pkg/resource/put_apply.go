@@ -2,7 +2,6 @@ package resource
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 
@@ -55,26 +54,33 @@ func (p *put) summarize(ctx context.Context, planFile, jsonFile string) (plan.Su
 // maxReplans bounds how often rivals may get in between a guarded plan and its apply.
 const maxReplans = 20
 
+var phaseOf = map[engine.Mode]string{engine.Normal: "Apply", engine.Destroy: "Destroy", engine.RefreshOnly: "Refresh"}
+
 // apply changes the infrastructure in one engine run, unless a guard must see the plan first.
 func (p *put) apply(ctx context.Context, op engine.Operation) (counts string, err error) {
-	title := map[engine.Mode]string{engine.Normal: "Apply", engine.Destroy: "Destroy", engine.RefreshOnly: "Refresh"}[op.Mode]
-	if !p.guards().Active() {
-		defer p.log.Phase(title)()
-		return p.engine.Apply(ctx, op)
+	if p.guards().Active() {
+		return p.applyApproved(ctx, op, p.guards().Check)
 	}
+	defer p.log.Phase(phaseOf[op.Mode])()
+	return p.engine.Apply(ctx, op)
+}
 
+// applyApproved plans to a file, and applies that file if approve has no objection.
+func (p *put) applyApproved(ctx context.Context, op engine.Operation, approve func(plan.Summary) error) (counts string, err error) {
 	op.Immediate = true
 	again := op
-	again.VarFiles = p.againFiles
+	if again.VarFiles, err = p.besidePlan(); err != nil {
+		return "", err
+	}
 	for attempt := 1; ; attempt++ {
 		result, err := p.plan(ctx, op)
 		if err == nil {
-			err = p.guards().Check(result.summary)
+			err = approve(result.summary)
 		}
 		if err != nil {
 			return "", err
 		}
-		done := p.log.Phase(title)
+		done := p.log.Phase(phaseOf[op.Mode])
 		counts, err = p.engine.ApplyPlan(ctx, again, result.file)
 		done()
 		// The lock is free between the two runs. A stale plan has changed nothing.
@@ -83,23 +89,4 @@ func (p *put) apply(ctx context.Context, op engine.Operation) (counts string, er
 		}
 		p.log.Printf("Another run wrote the state after this plan; planning again.")
 	}
-}
-
-// drift plans without locking or writing, and fails if anything would change.
-func (p *put) drift(ctx context.Context) (Response, error) {
-	op := p.operation()
-	op.NoLock = true
-	result, err := p.plan(ctx, op)
-	if err != nil {
-		return Response{}, err
-	}
-	if result.summary.HasChanges {
-		return Response{}, &diagnose.Problem{
-			Summary: fmt.Sprintf("%q has drifted: %s", p.name, result.summary.Counts()),
-			Details: result.summary.DriftReport(),
-			Advice:  "Apply to make it match the configuration, or change the configuration to match it.",
-		}
-	}
-	p.success = fmt.Sprintf("%q matches its configuration.", p.name)
-	return Response{Version: versionOf(p.name, p.start), Metadata: p.metadata(p.start, "", "")}, nil
 }

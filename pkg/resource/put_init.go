@@ -8,10 +8,8 @@ import (
 	"path/filepath"
 
 	"terraform-resource/pkg/internal/config"
-	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/providers"
-	"terraform-resource/pkg/internal/vars"
 )
 
 // init prepares the user's directory, with the environment's workspace already selected.
@@ -59,34 +57,4 @@ type initialiser struct {
 func (i initialiser) Init(ctx context.Context, o providers.InitOptions) error {
 	i.options.Upgrade, i.options.ReadonlyLock, i.options.Env = o.Upgrade, o.ReadonlyLock, o.Env
 	return i.Engine.Init(ctx, i.options)
-}
-
-// importResources imports what the state, as already read, does not hold.
-func (p *put) importResources(ctx context.Context) error {
-	var missing []vars.Import
-	present := p.start.Addresses()
-	for _, i := range p.imports {
-		if !present[i.Address] {
-			missing = append(missing, i)
-		}
-	}
-	if skipped := len(p.imports) - len(missing); skipped > 0 {
-		p.log.Printf("Skipping %s already in the state.", plural(skipped, "import"))
-	}
-	if len(missing) == 0 {
-		return nil
-	}
-	defer p.log.Phase("Import")()
-	for _, i := range missing {
-		if err := p.engine.Import(ctx, i.Address, i.ID, p.varFiles); err != nil && !p.importedByRival(ctx, i.Address, err) {
-			return err
-		}
-		p.stateTouched = true
-	}
-	return nil
-}
-
-// importedByRival reports whether an import failed only because another put made it first.
-func (p *put) importedByRival(ctx context.Context, address string, failed error) bool {
-	return diagnose.KindOf(failed) == diagnose.AlreadyManaged && p.readStart(ctx) == nil && p.start.Addresses()[address]
 }

@@ -37,8 +37,11 @@ type progress struct {
 func (p *put) settle(ctx context.Context, outcome backend.Outcome, failed error) error {
 	kind := diagnose.KindOf(failed)
 	run := backend.Run{
-		Outcome: outcome, Engine: p.engine, Start: p.start, Unsaved: p.unsavedState(), Stranded: p.engine.Stranded(),
+		Outcome: outcome, Engine: p.engine, Start: p.start, Stranded: p.engine.Stranded(),
 		KeepLock: kind.Died() && p.engine.Began() && ctx.Err() == nil,
+	}
+	if failed != nil {
+		run.Unsaved = p.unsavedState()
 	}
 	var err error
 	p.keptLock, err = p.store.Settle(p.grace, p.name, run)

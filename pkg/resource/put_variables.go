@@ -71,14 +71,16 @@ func (p *put) notInPlan() []string {
 func (p *put) prepareVariables() error {
 	prepared, err := p.variables(p.engine.Release.Kind, nil)
 	p.warn(prepared.Warnings)
-	switch p.varFiles = prepared.Files; {
-	case err != nil || !p.guards().Active():
-	case p.engine.ComparesVariables():
-		p.againFiles = p.varFiles
-	default:
-		p.againFiles, err = p.named(p.engine.Release.Kind, p.notInPlan())
-	}
+	p.varFiles = prepared.Files
 	return err
+}
+
+// besidePlan returns the var files for applying a plan that this put has just made.
+func (p *put) besidePlan() ([]string, error) {
+	if p.engine.ComparesVariables() {
+		return p.varFiles, nil
+	}
+	return p.named(p.engine.Release.Kind, p.notInPlan())
 }
 
 // preparePlanVariables withholds every variable that the saved plan has fixed.

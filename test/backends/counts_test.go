@@ -13,23 +13,13 @@ import (
 	"terraform-resource/test/harness"
 )
 
-type countingWriter struct {
-	http.ResponseWriter
-	sent *atomic.Int64
-}
-
-func (w countingWriter) Write(p []byte) (int, error) {
-	w.sent.Add(int64(len(p)))
-	return w.ResponseWriter.Write(p)
-}
-
 func TestCheckAndGetCostOneRequest(t *testing.T) {
 	t.Parallel()
 	p := on(t, "s3", testenv.Terraform)
 	p.Source["env_name"] = "staging"
 	var sent atomic.Int64
 	p.Proxy.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		next.ServeHTTP(countingWriter{w, &sent}, r)
+		next.ServeHTTP(harness.CountingWriter{ResponseWriter: w, Sent: &sent}, r)
 	})
 	oneRequest := func(step string) {
 		t.Helper()

@@ -96,7 +96,7 @@ func TestPrivateSourceRefusalNamesTheKey(t *testing.T) {
 		t.Run(key, func(t *testing.T) {
 			p, _ := withModule(t, testenv.OpenTofu, c.source)
 			maps.Copy(p.Env, git.Env)
-			p.putFails(c.keys, key)
+			p.putFails(c.keys, "a module's (git server|registry) (?s:.*)"+key)
 		})
 	}
 }

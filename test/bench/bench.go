@@ -64,7 +64,7 @@ func newBench(c benchCase) *bench {
 	b.env, b.s3 = testenv.Offline(b), testenv.StartS3(b)
 	b.proxy = harness.StartProxy(b, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(c.latency)
-		b.s3.Handler.ServeHTTP(countingWriter{w, &b.sent}, r)
+		b.s3.Handler.ServeHTTP(harness.CountingWriter{ResponseWriter: w, Sent: &b.sent}, r)
 	}))
 	for i := range c.workspaces {
 		b.s3.Put(fmt.Sprintf("env:/other-%d/terraform.tfstate", i), []byte("{}"))
@@ -86,17 +86,6 @@ func newBench(c benchCase) *bench {
 	build.Dir, build.Stderr = testenv.Root(), os.Stderr
 	b.must(build.Run())
 	return b
-}
-
-type countingWriter struct {
-	http.ResponseWriter
-	sent *atomic.Int64
-}
-
-func (w countingWriter) Write(p []byte) (int, error) {
-	n, err := w.ResponseWriter.Write(p)
-	w.sent.Add(int64(n))
-	return n, err
 }
 
 // cost is that of one run. Memory is in MiB.

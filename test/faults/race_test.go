@@ -144,3 +144,63 @@ func TestRacingPutsInStorage(t *testing.T) {
 		t.Fatalf("%v exist, but the two states have %v", w.existing(), recorded)
 	}
 }
+
+// between runs a rival's put while the first put is about to take the lock for the second time.
+func (w *world) between(first, rival Map) *harness.Result {
+	w.t.Helper()
+	var locks atomic.Int32
+	paused, resume := make(chan struct{}), make(chan struct{})
+	w.Proxy.Intercept(func(reply http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, ".tflock") && locks.Add(1) == 2 {
+			close(paused)
+			<-resume
+		}
+		next.ServeHTTP(reply, r)
+	})
+	run := w.start(first)
+	func() {
+		defer close(resume)
+		select {
+		case <-paused:
+		case <-time.After(time.Minute):
+			w.t.Fatalf("the put never came back for the lock:\n%s", run.LogSoFar())
+		}
+		w.succeed(rival)
+	}()
+	return run.Wait()
+}
+
+func TestDeleteOnFailureSparesWhatARivalBuilt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, testenv.Terraform)
+	w.succeed(things("a"))
+	result := w.failed(w.between(with(deleting, afterwards("exit 3")), things("a", "b", "c")), "failed during apply")
+	w.logged(result, 1, "delete_on_failure destroys nothing, because another run")
+	w.has(result, "a", "b", "c")
+}
+
+func TestGuardedApplyPlansAgainAfterARival(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, testenv.Terraform)
+	w.succeed(things("a"))
+	result := w.between(with(Map{"max_destroy": 0}, things("a", "b")), things("a", "c"))
+	w.logged(result, 1, "planning again")
+	w.has(w.failed(result, "max_destroy"), "a", "c")
+}
+
+// The state moves after plan_run has verified it, so only the engine can notice.
+func TestPlanGoesStaleWhileWaitingForTheLock(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, testenv.Terraform)
+	w.succeed(things("a"))
+	w.succeed(with(planOnly, things("a", "c")))
+	rival := w.start(holding)
+	rival.WaitFor(isHolding)
+	waiter := w.start(with(deleting, planRun))
+	waiter.WaitFor("Waiting up to")
+	w.raise("go")
+	w.succeeded(rival.Wait())
+	result := w.failed(waiter.Wait(), "has changed since the plan was made", "Nothing was changed")
+	w.logged(result, 1, "Saved plan is stale")
+	w.has(result, "a", "b")
+}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"sync"
+	"sync/atomic"
 
 	"terraform-resource/internal/testenv"
 )
@@ -77,4 +78,16 @@ func S3Error(w http.ResponseWriter, r *http.Request, status int) {
 	}
 	w.WriteHeader(status)
 	fmt.Fprintf(w, `<?xml version="1.0" encoding="UTF-8"?><Error><Code>%s</Code><Message>%s</Message></Error>`, code, http.StatusText(status))
+}
+
+// CountingWriter adds up the bytes of a reply that the client lets through.
+type CountingWriter struct {
+	http.ResponseWriter
+	Sent *atomic.Int64
+}
+
+func (w CountingWriter) Write(p []byte) (int, error) {
+	n, err := w.ResponseWriter.Write(p)
+	w.Sent.Add(int64(n))
+	return n, err
 }

@@ -48,6 +48,7 @@ func Decode(verb Verb, request concourse.Request, buildDir string) (Decoded, err
 		r.section("params", request.Params, keys(s, rawMap(&s.ParamsVars)), inGet)
 	case Put:
 		r.section("params", request.Params, keys(s, rawMap(&s.ParamsVars)), inPut)
+		r.preferParamsName(s)
 	case Check:
 	}
 	d.Secrets = append(s.secrets(), d.SourceSecrets...)
@@ -55,6 +56,16 @@ func Decode(verb Verb, request concourse.Request, buildDir string) (Decoded, err
 	r.validate(s, request.Version, buildDir)
 	d.Warnings = r.warnings
 	return d, r.problem(buildDir)
+}
+
+// preferParamsName lets a name in params win over a default under source, whichever keys they use.
+func (r *report) preferParamsName(s *Settings) {
+	if (r.inParams("env_name") || r.inParams("generate_random_name") && s.GenerateRandomName) && !r.inParams("env_name_file") {
+		s.EnvNameFile = ""
+	}
+	if r.inParams("env_name") && !r.inParams("generate_random_name") {
+		s.GenerateRandomName = false
+	}
 }
 
 // report collects what is wrong with a request.
@@ -83,6 +94,8 @@ func (r *report) at(name string) string {
 	}
 	return name
 }
+
+func (r *report) inParams(name string) bool { return strings.HasPrefix(r.at(name), "params.") }
 
 func (r *report) given(name string) bool { return r.origin[name] != "" }
 
@@ -115,6 +128,8 @@ func (r *report) record(path string, entries map[string]json.RawMessage, known [
 		switch {
 		case i < 0:
 			r.unknown(path+"."+name, name, known)
+		case r.verb == Put && known[i].traits&neverBlank != 0 && string(entries[name]) == `""`:
+			r.fault(path+"."+name, "is empty, which would lift its limit; remove the key or fill it in")
 		case unset(entries[name]):
 		case known[i].place&where == 0:
 			r.warnings = append(r.warnings, fmt.Sprintf("%s.%s is ignored here; it belongs under %s", path, name, known[i].place))

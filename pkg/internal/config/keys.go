@@ -46,6 +46,8 @@ const (
 	// limiting keys narrow what a put does, so a near miss is refused: ignoring it would do more than was asked.
 	limiting trait = 1 << iota
 	required
+	// neverBlank keys lift a limit when they are unset, so an empty ((variable)) is refused.
+	neverBlank
 )
 
 // keys binds every key to its field of s. vars is where this section's `vars` go.
@@ -72,24 +74,24 @@ func keys(s *Settings, vars value) []key {
 		{groupModule, "override_files", anywhere, textList(&s.OverrideFiles), "", 0, "Files to place in `terraform_source`."},
 		{groupModule, "module_override_files", anywhere, records(&s.ModuleOverrideFiles, moduleOverrideKeys), "", 0, "Files to place in other directories."},
 
-		{groupRun, "action", anywhere, choice(&s.Action, "apply|create", "destroy", "refresh", "drift", "unlock"), `"apply"`, limiting, "What the put does. In a get, `destroy` writes `name` only."},
-		{groupRun, "targets", anywhere, textList(&s.Targets), "", limiting, "Addresses for the engine's `-target`."},
+		{groupRun, "action", anywhere, choice(&s.Action, "apply|create", "destroy", "refresh", "drift", "unlock"), `"apply"`, limiting, "What the put does. `destroy` cannot stand under `source`. In a get, `destroy` writes `name` only."},
+		{groupRun, "targets", anywhere, textList(&s.Targets), "", limiting | neverBlank, "Addresses for the engine's `-target`."},
 		{groupRun, "replace", anywhere, textList(&s.Replace), "", 0, "Addresses for the engine's `-replace`."},
 		{groupRun, "refresh", anywhere, optionalFlag(&s.Refresh), "on", 0, "`false` plans without reading the real objects first."},
 		{groupRun, "parallelism", anywhere, count(&s.Parallelism), "the engine's", 0, "How many operations run at once."},
 		{groupRun, "lock_timeout", anywhere, duration(&s.LockTimeout), "5m", 0, "How long to wait for the state lock. A bare number is seconds."},
 		{groupRun, "lock_id", anywhere, text(&s.LockID), "", limiting, "The lock that `action: unlock` removes."},
 		{groupRun, "delete_on_failure", anywhere, flag(&s.DeleteOnFailure), "false", 0, "Destroys the environment if an apply fails after it began to change resources. The put still fails."},
-		{groupRun, "protect", anywhere, textList(&s.Protect), "", limiting, "Addresses that may be neither deleted nor replaced. `*` is the only wildcard; an address covers its instances, and a module its contents."},
-		{groupRun, "max_destroy", anywhere, count(&s.MaxDestroy), "", limiting, "The most deletions plus replacements allowed."},
+		{groupRun, "protect", anywhere, textList(&s.Protect), "", limiting | neverBlank, "Addresses that may be neither deleted nor replaced. `*` is the only wildcard; an address covers its instances, and a module its contents."},
+		{groupRun, "max_destroy", anywhere, count(&s.MaxDestroy), "", limiting | neverBlank, "The most deletions plus replacements allowed."},
 
-		{groupPlans, "plan_only", anywhere, flag(&s.PlanOnly), "false", limiting, "Saves a plan instead of applying."},
+		{groupPlans, "plan_only", anywhere, flag(&s.PlanOnly), "false", limiting | neverBlank, "Saves a plan instead of applying."},
 		{groupPlans, "plan_run", anywhere, flag(&s.PlanRun), "false", limiting, "Applies the saved plan."},
-		{groupPlans, "plan_checksum_file", anywhere, text(&s.PlanChecksumFile), "", limiting, "With `plan_run`: apply only the plan whose checksum is in this file."},
+		{groupPlans, "plan_checksum_file", anywhere, text(&s.PlanChecksumFile), "", limiting | neverBlank, "With `plan_run`: apply only the plan whose checksum is in this file."},
 		{groupPlans, "on_changed_inputs", anywhere, choice(&s.OnChangedInputs, "fail", "restore", "warn"), `"fail"`, limiting, "With `plan_run`: what to do if files have changed since the plan."},
 		{groupPlans, "plan_encryption_key", anywhere, text(&s.PlanEncryptionKey), "", limiting, "A passphrase that encrypts saved plans. Set it under `source`, so that get has it too."},
 
-		{groupEngine, "engine", anywhere, choice(&s.Engine, "terraform", "opentofu|tofu"), "Terraform if installed", 0, "Which engine runs."},
+		{groupEngine, "engine", anywhere, choice(&s.Engine, "terraform", "opentofu|tofu"), "chosen", 0, "Which engine runs; see [engines.md](engines.md)."},
 		{groupEngine, "engine_version", anywhere, text(&s.EngineVersion), "chosen", 0, "An exact version or a constraint."},
 		{groupEngine, "engine_mirror", anywhere, text(&s.EngineMirror), "the vendor", 0, "Base URL to download engines from."},
 		{groupEngine, "provider_mirror", anywhere, text(&s.ProviderMirror), "", 0, "A directory or HTTPS URL to install providers from."},
@@ -106,7 +108,7 @@ func keys(s *Settings, vars value) []key {
 		{groupGet, "output_statefile", inGet, flag(&s.OutputStatefile), "false", 0, "Also writes `terraform.tfstate`."},
 		{groupGet, "output_planfile", inGet, flag(&s.OutputPlanfile), "false", 0, "For a plan version, also writes `plan.json`."},
 		{groupGet, "strict_version", inSource | inGet, flag(&s.StrictVersion), "false", 0, "Fails, instead of warning, when the state has moved past the requested version."},
-		{groupGet, "output_module", anywhere, text(&s.OutputModule), "", 0, "Refused: engines dropped the feature in Terraform 0.12."},
+		{groupGet, "output_module", inGet, text(&s.OutputModule), "", 0, "Refused: engines dropped the feature in Terraform 0.12."},
 	}
 }
 
@@ -133,8 +135,8 @@ func bucketKeys(b *Bucket) []key {
 
 func gitCredentialKeys(c *GitCredential) []key {
 	return []key{
-		member("host", text(&c.Host), required, "The git server, with its port if that is not 443."),
-		member("username", text(&c.Username), required, "The user."),
+		member("host", text(&c.Host), required, "The git server, with its port if that is not 443. `HOST/PATH` narrows it to the repositories below."),
+		member("username", text(&c.Username), 0, "The user; `x-access-token` if not set."),
 		member("password", text(&c.Password), required, "The password or access token."),
 	}
 }

@@ -34,9 +34,8 @@ const (
 // InputPolicy is what plan_run does about changed inputs.
 type InputPolicy string
 
-// The values of on_changed_inputs.
+// The values of on_changed_inputs that let a put go on.
 const (
-	FailOnChange    InputPolicy = "fail"
 	RestoreOnChange InputPolicy = "restore"
 	WarnOnChange    InputPolicy = "warn"
 )

@@ -40,7 +40,7 @@ func (r *report) validate(s *Settings, v concourse.Version, buildDir string) {
 		return
 	}
 	r.validateVersion(v)
-	if r.verb == Get && s.OutputModule != "" {
+	if r.verb == Get && s.OutputModule != "" && s.Action != Destroy {
 		r.fault(r.at("output_module"), "is not supported, since Terraform 0.12 dropped the feature; add outputs to the root module instead")
 	}
 }
@@ -148,6 +148,7 @@ func (r *report) validatePut(s *Settings) {
 		"params.env_name", "is missing; set it, env_name_file or generate_random_name")
 	conflict(s.GenerateRandomName && s.EnvNameFile == "" && (s.PlanRun || s.Action != Apply),
 		"generate_random_name", "names a new environment, but this put needs an existing one; use env_name_file")
+	conflict(s.Action == Destroy && !r.inParams("action"), "action", "cannot be destroy, since every put would then destroy; move it to the params of the one that should")
 	conflict(s.PlanOnly && s.PlanRun, "plan_only", "cannot stand beside plan_run; use two puts")
 	conflict(s.PlanOnly && inspects, "plan_only", "does not go with action: "+string(s.Action))
 	conflict(s.PlanRun && inspects, "plan_run", "does not go with action: "+string(s.Action))
@@ -159,7 +160,6 @@ func (r *report) validatePut(s *Settings) {
 	conflict(s.Action == Refresh && s.Refresh != nil && !*s.Refresh, "refresh", "cannot be false with action: refresh")
 
 	// Under source these are defaults for other puts; in params they are a mistake that would apply too much.
-	inParams := func(name string) bool { return strings.HasPrefix(r.at(name), "params.") }
-	conflict(inParams("plan_checksum_file") && !s.PlanRun && !s.PlanOnly, "plan_checksum_file", "needs plan_run: true; without it the put would apply an unreviewed plan")
-	conflict(inParams("lock_id") && s.Action != Unlock, "lock_id", "needs action: unlock")
+	conflict(r.inParams("plan_checksum_file") && !s.PlanRun && !s.PlanOnly, "plan_checksum_file", "needs plan_run: true; without it the put would apply an unreviewed plan")
+	conflict(r.inParams("lock_id") && s.Action != Unlock, "lock_id", "needs action: unlock")
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// No available engine panics like Terraform 1.6.0, and no provider does on request, so these traces are written by hand.
+// No available engine panics like Terraform 1.6.0, and no provider does on request, so these traces are made up.
 func TestCrashes(t *testing.T) {
 	for name, c := range map[string]struct {
 		failure Failure
@@ -77,6 +77,18 @@ func TestVerdictFits(t *testing.T) {
 		overflow, verdict := problem.Verdict()
 		if strings.Count(verdict, "\n") >= MaxLines || strings.Count(overflow+verdict, "fault ") != i+1 || !strings.Contains(verdict, "Mend") {
 			t.Fatalf("with %d faults:\n%s\n---\n%s", i+1, overflow, verdict)
+		}
+	}
+}
+
+// The providers at hand give neither of these on request.
+func TestKinds(t *testing.T) {
+	for output, want := range map[string]Kind{
+		"Error: Cannot import non-existent remote object": NothingToImport,
+		"Error: Required plugins are not installed\n\nthe cached package for x 1.0.0 does not\nmatch any of the checksums recorded": Checksum,
+	} {
+		if got := (&Failure{Command: "import", Status: 1, Output: output}).Kind(); got != want {
+			t.Errorf("%q is of kind %d, not %d", output, got, want)
 		}
 	}
 }

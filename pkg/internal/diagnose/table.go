@@ -39,6 +39,7 @@ const (
 	MissingPath
 	ModuleNotFound
 	AlreadyManaged
+	NothingToImport
 	BackendDenied
 	BackendUnreachable
 )
@@ -122,6 +123,8 @@ var table = []rule{
 		"a value changed between plan and apply",
 		"The usual cause is a file that file() or templatefile() reads being rewritten in between, not a fault in the provider.\n"+
 			"Plan again. A credential that rotates must be read in its provider or connection block itself, not through a local.")},
+	{NothingToImport, `Cannot import non-existent remote object`, says("an object to import does not exist; the error is above",
+		"Correct its id, or remove it from `import_files` or the import block.")},
 	{AlreadyManaged, `Resource already managed by`, says("an address in `import_files` is already in the state under another spelling",
 		"Write it as `state list` prints it, and it will be skipped.")},
 	{MissingPath, `Unreadable module directory|no file exists at`, says("the module refers to a path that does not exist; the error is above", "")},

@@ -1,18 +1,22 @@
 package engine
 
 import (
+	"errors"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 
 	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/buildlog"
+	"terraform-resource/pkg/internal/diagnose"
 )
 
 var (
 	// OpenTofu prints a state as one line, and an encrypted one has no format version.
 	wholeState  = lazy.Regexp(`^\{"(version":\d+,"terraform_version|serial":\d+,"lineage|meta":.*"encrypted_data)"`)
-	stateHeader = lazy.Regexp(`^  "version": \d+,$`)
+	stateHeader = lazy.Regexp(`^  "version": 4,$`)
 	createdLine = lazy.Regexp(`^(\S.*): Creation complete after `)
 )
 
@@ -21,7 +25,9 @@ var (
 type sieve struct {
 	buildlog.Lines
 	next io.Writer
-	dump strings.Builder
+	// stateless is set for a stream that never carries a state.
+	stateless bool
+	dump      strings.Builder
 	// created are the addresses whose creation the engine has reported.
 	created []string
 	// unlockFailed is for Terraform 0.13, which says so on stdout and still exits 0.
@@ -45,10 +51,10 @@ func (s *sieve) line(line string) {
 	}
 	s.releaseBrace()
 	switch {
-	case s.inside || wholeState().MatchString(line):
+	case s.inside || !s.stateless && wholeState().MatchString(line):
 		s.inside = s.inside && line != "}"
 		s.dump.WriteString(line + "\n")
-	case line == "{":
+	case !s.stateless && line == "{":
 		s.opened = true
 	default:
 		s.unlockFailed = s.unlockFailed || strings.HasSuffix(line, "Error releasing the state lock!")
@@ -72,4 +78,19 @@ func (s *sieve) releaseBrace() {
 func (s *sieve) close() {
 	s.Flush()
 	s.releaseBrace()
+}
+
+// UnsavedState returns where the engine leaves a state that it could not write to the backend.
+func (e *Engine) UnsavedState() string { return filepath.Join(e.dir, "errored.tfstate") }
+
+// DumpedState returns where we keep a state that the engine could not even write to that file.
+func (e *Engine) DumpedState() string { return filepath.Join(e.TempDir, "dumped.tfstate") }
+
+// keepDump keeps what looked like a state, but only if the engine said that it
+// could not save: an output can look like one too. It returns the run's error.
+func (e *Engine) keepDump(out *output, failed error) error {
+	if diagnose.KindOf(failed) != diagnose.StateNotSaved || !strings.Contains(out.dump.String(), `"lineage"`) {
+		return failed
+	}
+	return errors.Join(failed, os.WriteFile(e.DumpedState(), []byte(out.dump.String()), 0o600))
 }

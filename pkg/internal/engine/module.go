@@ -81,7 +81,7 @@ func (e *Engine) Import(ctx context.Context, address, id string, varFiles []stri
 			options = append(options, tfexec.VarFile(file))
 		}
 		out, err := e.run(ctx, c, func(ctx context.Context) error { return e.tf.Import(ctx, address, id, options...) })
-		return errors.Join(err, e.keepDump(out))
+		return e.keepDump(out, err)
 	})
 }
 
@@ -99,17 +99,4 @@ func (e *Engine) ShowJSON(ctx context.Context, planFile string, w io.Writer) err
 func (e *Engine) Run(ctx context.Context, dir string, env map[string]string, args ...string) error {
 	name := strings.Join(args[:min(2, len(args))], " ")
 	return e.raw(ctx, rawCommand{command: command{name: name, env: env}, dir: dir, argv: args})
-}
-
-// UnsavedState returns where the engine leaves a state that it could not write to the backend.
-func (e *Engine) UnsavedState() string { return filepath.Join(e.dir, "errored.tfstate") }
-
-// DumpedState returns where we keep a state that the engine could not even write to that file.
-func (e *Engine) DumpedState() string { return filepath.Join(e.TempDir, "dumped.tfstate") }
-
-func (e *Engine) keepDump(out *output) error {
-	if out == nil || !strings.Contains(out.dump.String(), `"lineage"`) {
-		return nil
-	}
-	return os.WriteFile(e.DumpedState(), []byte(out.dump.String()), 0o600)
 }

@@ -152,13 +152,17 @@ func (e *Engine) ApplyPlan(ctx context.Context, op Operation, file string) (stri
 	}
 	t.refresh = true
 	c := command{name: "apply", args: e.besidePlan(t.rest, op).words(), env: op.env(e.Env)}
-	return e.change(ctx, c, t, func(ctx context.Context, wait string) error {
+	counts, err := e.change(ctx, c, t, func(ctx context.Context, wait string) error {
 		options := optionsAs[tfexec.ApplyOption](Operation{VarFiles: op.VarFiles}.options(t, wait), tfexec.DirOrPlan(file))
 		if op.StateFile != "" {
 			options = append(options, tfexec.State(op.StateFile), tfexec.StateOut(op.StateFile)) //nolint:staticcheck // the only way to redirect such a plan
 		}
 		return e.tf.Apply(ctx, options...)
 	})
+	for _, failure := range diagnose.Failures(err) {
+		failure.Command = op.command() // to the user, applying a plan to destroy is a destroy
+	}
+	return counts, err
 }
 
 // ComparesVariables reports whether the engine refuses a plan file when any
@@ -185,7 +189,7 @@ func (e *Engine) change(ctx context.Context, c command, t tuning, call func(ctx 
 		if out != nil {
 			counts = out.counts
 		}
-		return errors.Join(err, e.keepDump(out))
+		return e.keepDump(out, err)
 	})
 	return counts, err
 }

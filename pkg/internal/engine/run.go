@@ -126,6 +126,7 @@ func (e *Engine) supervised(ctx context.Context, c command, start starter) (*out
 	processCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	stdout, stderr := newSieve(out.stdout()), newSieve(out.stderr())
+	stdout.stateless = e.AtLeast("0.15")
 	stop := supervisor{
 		family: family, output: out, signal: e.interruptSignal(), deaf: !c.visible, gaveUp: &stderr.gaveUp, fallback: cancel, log: e.Log,
 	}.watch(ctx)

@@ -37,14 +37,14 @@ func (s *Storage) Settle(ctx context.Context, env string, run backend.Run) (*dia
 		name, other = env+taintedSuffix, s.stored
 	}
 
-	var rival, checked bool
+	var rival bool
 	var written object
 	err = s.Persist(ctx, "Uploading the state", s.RecoveryTime(), func() (err error) {
-		if !checked { // only before the first write, which may arrive even if its reply does not
-			if rival, err = s.overtaken(ctx, env); err != nil {
+		if !rival {
+			if rival, err = s.overtaken(ctx, env, sum); err != nil {
 				return err
 			}
-			if checked = true; rival {
+			if rival {
 				name = fmt.Sprintf("%s%s.conflict-%s", env, stateSuffix, time.Now().UTC().Format("20060102T150405.000"))
 			}
 		}
@@ -65,7 +65,7 @@ func (s *Storage) Settle(ctx context.Context, env string, run backend.Run) (*dia
 	case rival:
 		s.loaded = false
 		return nil, &diagnose.Problem{
-			Summary: fmt.Sprintf("another put wrote the state of %q while this one ran", env),
+			Summary: fmt.Sprintf("another put wrote the state of %q, or destroyed it, while this one ran", env),
 			Effect:  fmt.Sprintf("Its state was not overwritten. This put's state is at %s.", s.bucket.url(name)),
 			Advice:  "Merge the two by hand. `storage` has no locking: put the jobs in one serial group, or move to a backend.",
 			Err:     backend.ErrUnsaved,
@@ -82,14 +82,31 @@ func (s *Storage) Settle(ctx context.Context, env string, run backend.Run) (*dia
 	return nil, nil
 }
 
-// overtaken reports whether either object has been written since it was read.
-func (s *Storage) overtaken(ctx context.Context, env string) (bool, error) {
-	stored, err := s.bucket.stat(ctx, env+stateSuffix)
-	if err != nil {
-		return false, err
+// overtaken reports whether another put has written or deleted the state since
+// it was read. An object with the checksum ours is a write whose reply was lost.
+func (s *Storage) overtaken(ctx context.Context, env string, ours [sha256.Size]byte) (bool, error) {
+	copied := s.file + ".remote"
+	defer os.Remove(copied)
+	gone := s.current.exists()
+	for _, seen := range []struct {
+		name string
+		was  object
+	}{{env + stateSuffix, s.stored}, {env + taintedSuffix, s.tainted}} {
+		now, err := s.bucket.stat(ctx, seen.name)
+		if err != nil {
+			return false, err
+		}
+		if gone = gone && !now.exists(); !now.exists() || now.etag == seen.was.etag {
+			continue
+		}
+		if _, err := s.bucket.download(ctx, seen.name, copied); err != nil {
+			return false, err
+		}
+		if sum, err := checksum(copied); err != nil || sum != ours {
+			return err == nil, err
+		}
 	}
-	tainted, err := s.bucket.stat(ctx, env+taintedSuffix)
-	return stored.exists() && stored.etag != s.stored.etag || tainted.exists() && tainted.etag != s.tainted.etag, err
+	return gone, nil
 }
 
 func (s *Storage) unsaved(env, file string, cause error) error {
