@@ -34,7 +34,7 @@ func (s *step) metadata(snapshot *state.Snapshot, engineVersion, changes string)
 	fields := []Field{}
 	if snapshot != nil {
 		var secrets buildlog.Secrets
-		secrets.Add(s.SourceSecrets...)
+		secrets.Add(s.SourceSecrets()...)
 		for name, output := range snapshot.Outputs {
 			value := "<sensitive>"
 			if !output.Sensitive {

@@ -39,17 +39,17 @@ type step struct {
 
 // begin decodes and validates a request. Nothing remote is touched until it has passed.
 func (s *step) begin(verb config.Verb, request Request, buildDir string, out io.Writer) (err error) {
-	s.log = buildlog.New(out)
 	s.env = map[string]string{}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
 		s.env[name] = value
 	}
-	s.log.Secret(config.EnvSecrets(s.env)...)
+	inherited := maps.Clone(s.env)
 
 	s.Decoded, err = config.Decode(verb, request, buildDir)
 	maps.Copy(s.env, s.Env)
-	s.log.Secret(s.Secrets...)
+	decoded := s.Decoded
+	s.log = buildlog.NewMasking(out, func() []string { return append(config.EnvSecrets(inherited), decoded.Secrets()...) })
 	s.log.SetColour(s.env["NO_COLOR"] == "")
 	s.warn(s.Warnings)
 	if err != nil {

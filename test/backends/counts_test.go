@@ -71,6 +71,10 @@ func TestEnginePathRunsTheFewestCommands(t *testing.T) {
 		p.ran("init", "workspace list", "state pull")
 		p.put(nil)
 		p.ran("version", "init", "workspace list", "state pull", "init", "apply", "state pull")
+		p.put(Map{"plan_only": true})
+		p.ran("version", "init", "workspace list", "state pull", "init", "plan", "show", "state push")
+		p.put(Map{"plan_run": true})
+		p.ran("init", "workspace list", "state pull", "version", "state pull", "init", "apply", "workspace delete", "state pull")
 
 		p.store("default", plainState)
 		p.Source["env_name"] = "default"

@@ -55,7 +55,11 @@ func measure(c benchCase, rounds int) []figures {
 	all := make([]figures, len(contenders))
 	for i, who := range contenders {
 		b.prepare(who)
-		b.once(who, false) // warms the page cache, and what a check container would keep
+		// These warm the page cache, and what a check container would keep.
+		b.once(who, false)
+		if c.step == check {
+			b.once(who, true)
+		}
 		counted := b.once(who, true)
 		all[i] = figures{name: who.name, own: counted.own, runs: counted.runs, requests: counted.requests, bytes: counted.bytes}
 	}

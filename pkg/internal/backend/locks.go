@@ -145,6 +145,10 @@ func (b *Backend) worthALook(ctx context.Context, workspace string) bool {
 	if alias, _ := b.alias(workspace); b.Type != "s3" || alias == b {
 		return false
 	}
+	// Two more engine runs for every plan_run are too dear for a lock that could only hold up the next plan.
+	if b.direct == nil && strings.HasSuffix(workspace, PlanSuffix) {
+		return false
+	}
 	if b.text("dynamodb_table") != "" {
 		return true
 	}

@@ -49,6 +49,7 @@ func (b *Backend) planSlot(ctx context.Context, env, file string) (slot, error) 
 	case !found || len(outputs)+len(types) == 0:
 		return slotVacant, err
 	case plan.Holds(outputs, types):
+		b.plainPlan = len(types) == 0
 		return slotPlan, nil
 	}
 	return slotEnvironment, nil
@@ -94,6 +95,10 @@ func (b *Backend) SavePlan(ctx context.Context, env, file string) error {
 
 // RemovePlan deletes an environment's saved plan. A real environment of that name stays.
 func (b *Backend) RemovePlan(ctx context.Context, env string) error {
+	// A second look costs an engine run. Without force, the engine itself spares a workspace that has gained resources.
+	if b.plainPlan && b.direct == nil {
+		return about(env+PlanSuffix, b.delete(ctx, env+PlanSuffix, false))
+	}
 	held, err := b.planSlot(ctx, env, os.DevNull)
 	if err != nil || held != slotPlan {
 		return about(env+PlanSuffix, err)

@@ -11,9 +11,9 @@ import (
 func (l *Log) Copy(w io.Writer, r io.Reader) error {
 	buffered := bufio.NewWriter(w) // it remembers the error that a Log drops
 	other := New(buffered)
-	l.secrets.mu.RLock()
-	other.secrets.patterns = slices.Clone(l.secrets.patterns)
-	l.secrets.mu.RUnlock()
+	l.secrets().mu.RLock()
+	other.known.patterns = slices.Clone(l.secrets().patterns)
+	l.secrets().mu.RUnlock()
 
 	stream := other.Stream()
 	lines := Lines{Each: stream.Line}

@@ -12,14 +12,29 @@ import (
 
 // Log is safe for concurrent use.
 type Log struct {
-	mu      sync.Mutex
-	out     io.Writer
-	colour  bool
-	secrets Secrets
+	mu     sync.Mutex
+	out    io.Writer
+	colour bool
+	known  Secrets
+	// find names more secrets, the first time that any are needed.
+	find func()
 }
 
 // New returns a log without colour that writes to out.
-func New(out io.Writer) *Log { return &Log{out: out} }
+func New(out io.Writer) *Log { return NewMasking(out, func() []string { return nil }) }
+
+// NewMasking is New with secrets that are looked for only once something is
+// written. A check that works writes nothing, and saves the time.
+func NewMasking(out io.Writer, secrets func() []string) *Log {
+	l := &Log{out: out}
+	l.find = sync.OnceFunc(func() { l.known.Add(secrets()...) })
+	return l
+}
+
+func (l *Log) secrets() *Secrets {
+	l.find()
+	return &l.known
+}
 
 // SetColour turns colour on or off.
 func (l *Log) SetColour(on bool) {
@@ -29,10 +44,10 @@ func (l *Log) SetColour(on bool) {
 }
 
 // Secret keeps values out of everything that is written from now on.
-func (l *Log) Secret(values ...string) { l.secrets.Add(values...) }
+func (l *Log) Secret(values ...string) { l.known.Add(values...) }
 
 // Redact returns text as the log would print it.
-func (l *Log) Redact(text string) string { return l.secrets.Redact(text) }
+func (l *Log) Redact(text string) string { return l.secrets().Redact(text) }
 
 // Printf writes a message and a line break.
 func (l *Log) Printf(format string, args ...any) { l.message(plain, fmt.Sprintf(format, args...)) }

@@ -57,14 +57,14 @@ func (s *Stream) Line(line string) {
 	}
 	s.held += line[len(label):] + "\n"
 	s.labels = append(s.labels, label)
-	if !s.log.secrets.endsInside(s.written + squeeze(s.held)) {
+	if !s.log.secrets().endsInside(s.written + squeeze(s.held)) {
 		s.Close()
 	}
 }
 
 // Close writes the lines that were waiting.
 func (s *Stream) Close() {
-	lines := strings.Split(s.log.secrets.redactAfter(s.written, s.held), "\n")
+	lines := strings.Split(s.log.secrets().redactAfter(s.written, s.held), "\n")
 	for i, label := range s.labels {
 		line := s.log.Redact(label) + lines[i]
 		s.log.write(engineStyle(line), line)

@@ -20,11 +20,15 @@ const MaxNesting = 100
 type Decoded struct {
 	Settings
 	Warnings []string
-	// Secrets are the credentials in source and params.
-	Secrets []string
-	// SourceSecrets are the ones that every step of the resource knows.
-	SourceSecrets []string
+	// source is Settings before params were merged in.
+	source Settings
 }
+
+// SourceSecrets returns the credentials that every step of the resource knows.
+func (d Decoded) SourceSecrets() []string { return d.source.secrets() }
+
+// Secrets returns the credentials in source and params.
+func (d Decoded) Secrets() []string { return append(d.secrets(), d.SourceSecrets()...) }
 
 // Decode merges source with params and validates the result, reporting every
 // fault at once. For a put, paths are checked against buildDir.
@@ -40,7 +44,8 @@ func Decode(verb Verb, request concourse.Request, buildDir string) (Decoded, err
 		}
 	}
 	r.section("source", request.Source, sourceKeys, inSource)
-	d.SourceSecrets = s.secrets()
+	d.source = *s
+	d.source.Env, d.source.RegistryTokens = maps.Clone(s.Env), maps.Clone(s.RegistryTokens) // params merge into these
 
 	switch verb {
 	case Get:
@@ -51,7 +56,6 @@ func Decode(verb Verb, request concourse.Request, buildDir string) (Decoded, err
 		r.preferParamsName(s)
 	case Check:
 	}
-	d.Secrets = append(s.secrets(), d.SourceSecrets...)
 
 	r.validate(s, request.Version, buildDir)
 	d.Warnings = r.warnings

@@ -31,7 +31,7 @@ func TestSecrets(t *testing.T) {
 	} {
 		decoded, _ := Decode(Check, concourse.Request{Source: []byte(source)}, "")
 		var secrets buildlog.Secrets
-		secrets.Add(decoded.Secrets...)
+		secrets.Add(decoded.Secrets()...)
 		for _, word := range strings.FieldsFunc(source, func(c rune) bool { return slices.Contains([]rune("\"\\':@?&= \n\t"), c) }) {
 			masked := secrets.Redact(word) != word
 			if strings.HasPrefix(word, "hidden") && !masked || strings.HasPrefix(word, "shown") && masked {
