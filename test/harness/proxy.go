@@ -3,6 +3,7 @@ package harness
 import (
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -26,7 +27,7 @@ type Interceptor func(w http.ResponseWriter, r *http.Request, next http.Handler)
 // StartProxy starts a proxy that ends with the test.
 func StartProxy(t testenv.T, next http.Handler) *Proxy {
 	p := &Proxy{}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.mu.Lock()
 		p.requests = append(p.requests, Describe(r))
 		intercept := p.intercept
@@ -37,6 +38,8 @@ func StartProxy(t testenv.T, next http.Handler) *Proxy {
 			intercept(w, r, next)
 		}
 	}))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0) // a get that hangs up early is no error
+	server.Start()
 	t.Cleanup(server.Close)
 	p.URL = server.URL
 	return p

@@ -101,38 +101,68 @@ func (d *decoder) outputs() error {
 	return nil
 }
 
-// resources decodes one resource at a time, so memory follows the largest one.
-func (d *decoder) resources() error {
+// each calls item for every element of an array, or after every name in an
+// object. A null has none.
+func (d *decoder) each(open json.Delim, item func(name string) error) error {
 	if token, err := d.json.Token(); err != nil || token == nil {
 		return err
-	} else if token != json.Delim('[') {
+	} else if token != open {
 		return ErrDamaged
 	}
 	for d.json.More() {
-		var stored storedResource
-		if err := d.json.Decode(&stored); err != nil {
+		var name string
+		if open == '{' {
+			token, err := d.json.Token()
+			if err != nil {
+				return err
+			}
+			name, _ = token.(string)
+		}
+		if err := item(name); err != nil {
 			return err
 		}
-		resource, err := stored.resource()
-		if err != nil {
-			return err
-		}
-		d.snapshot.Resources = append(d.snapshot.Resources, resource)
 	}
 	_, err := d.json.Token()
 	return err
 }
 
+// resources decodes one instance at a time, so memory follows the largest one.
+func (d *decoder) resources() error {
+	return d.each('[', func(string) error {
+		var stored storedResource
+		fields := map[string]*string{"module": &stored.Module, "mode": &stored.Mode, "type": &stored.Type, "name": &stored.Name, "provider": &stored.Provider}
+		err := d.each('{', func(name string) error {
+			if field, known := fields[name]; known {
+				return d.json.Decode(field)
+			} else if name != "instances" {
+				return d.json.Decode(&skipped{})
+			}
+			return d.each('[', func(string) error {
+				stored.Instances = append(stored.Instances, storedInstance{})
+				return d.json.Decode(&stored.Instances[len(stored.Instances)-1])
+			})
+		})
+		if err != nil {
+			return err
+		}
+		resource, err := stored.resource()
+		d.snapshot.Resources = append(d.snapshot.Resources, resource)
+		return err
+	})
+}
+
 type storedResource struct {
 	Module, Mode, Type, Name, Provider string
-	Instances                          []struct {
-		IndexKey any `json:"index_key"`
-		Deposed  string
-		// OpenTofu names the provider here when its block has for_each.
-		Provider   string
-		Attributes struct{ ID any }
-		Flat       struct{ ID any } `json:"attributes_flat"`
-	}
+	Instances                          []storedInstance
+}
+
+type storedInstance struct {
+	IndexKey any `json:"index_key"`
+	Deposed  string
+	// OpenTofu names the provider here when its block has for_each.
+	Provider   string
+	Attributes struct{ ID any }
+	Flat       struct{ ID any } `json:"attributes_flat"`
 }
 
 func (s storedResource) resource() (Resource, error) {
