@@ -44,7 +44,7 @@ linters:
           files: ["!**/pkg/internal/engine/**"]
           deny: [{pkg: github.com/hashicorp/terraform-exec, desc: only package engine drives the engine}]
         test-support:
-          files: ["**/pkg/**", "**/cmd/**", "!$test"]
+          files: ["**/pkg/**", "**/cmd/**", "!$test", "!**/plantest/**"]
           deny:
             - {pkg: terraform-resource/internal/testenv, desc: only for tests}
             - {pkg: terraform-resource/test, desc: only for tests}
