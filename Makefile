@@ -1,4 +1,6 @@
 export CGO_ENABLED := 0
+# A shared cache replays findings under the paths of another checkout, where nolint comments cannot be read.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X terraform-resource/pkg/internal/concourse.Release=$(VERSION)
