@@ -53,7 +53,7 @@ type put struct {
 
 	module *module.Module
 	engine *engine.Engine
-	// varFiles hold every variable; againFiles only those that a plan file cannot carry.
+	// varFiles hold every variable; againFiles, for plan_run, those that must be given beside the plan.
 	varFiles, againFiles []string
 	imports              []vars.Import
 	// fullEnv is the environment before plan_run withheld its TF_VAR_*.

@@ -83,41 +83,39 @@ func (b *Backend) pull(ctx context.Context, workspace string, r reading) (bool, 
 
 // placeholder reports whether a pull printed a state that the engine made up
 // because the backend has none. No stored state lacks both a lineage and content.
-func placeholder(file string) (madeUp bool) {
+func placeholder(file string) bool {
 	if info, err := os.Stat(file); err != nil || info.Size() > headSize {
 		return false
 	}
-	_ = fromPulled(file, func(r io.Reader) error { // the caller reports what is wrong with it
-		snapshot, err := state.Decode(r, state.Whole)
-		madeUp = err == nil && snapshot.Lineage == "" && snapshot.Empty()
+	snapshot := decodePulled(file)
+	return snapshot != nil && snapshot.Lineage == "" && snapshot.Empty()
+}
+
+// decodePulled returns the whole of a pulled state, or nil. What is wrong with one is reported when it is taken.
+func decodePulled(file string) (snapshot *state.Snapshot) {
+	_ = fromPulled(file, func(r io.Reader) (err error) {
+		snapshot, err = state.Decode(r, state.Whole)
 		return err
 	})
-	return madeUp
+	return snapshot
 }
 
 // recoverHidden replaces Terraform's pull with OpenTofu's if that shows more
 // resources. Terraform drops those of registry.opentofu.org/-/x without a word,
 // so only a second engine can tell; if none can, Terraform's answer stands.
 func (b *Backend) recoverHidden(ctx context.Context, workspace, file string) {
-	whole := func(file string) (snapshot *state.Snapshot) {
-		_ = fromPulled(file, func(r io.Reader) (err error) {
-			snapshot, err = state.Decode(r, state.Whole)
-			return err
-		})
-		return snapshot
-	}
 	release, installed := b.InstalledOpenTofu()
 	if !installed {
 		return
 	}
-	shown := whole(file)
+	shown := decodePulled(file)
 	if !shown.MayHideOpenTofuLegacy() {
 		return
 	}
 	other := file + ".opentofu"
 	defer os.Remove(other)
 	if witness, err := b.newScratch(ctx, release, ""); err == nil && witness.Pull(ctx, workspace, other) == nil {
-		if seen := whole(other); seen != nil && seen.Serial == shown.Serial && len(seen.Resources) > len(shown.Resources) {
+		if seen := decodePulled(other); seen != nil && seen.Serial == shown.Serial && len(seen.Resources) > len(shown.Resources) {
 			_ = os.Rename(other, file) // within one private directory
 		}
 	}
