@@ -19,6 +19,7 @@ func TestCore(t *testing.T)          { harness.Scripts(t, "scripts/core", nil) }
 func TestLegacy(t *testing.T)        { harness.Scripts(t, "scripts/legacy", nil) }
 func TestCompatibility(t *testing.T) { harness.Scripts(t, "scripts/compat", nil) }
 func TestDiagnosis(t *testing.T)     { harness.Scripts(t, "scripts/diagnosis", nil) }
+func TestSafety(t *testing.T)        { harness.Scripts(t, "scripts/safety", nil) }
 
 func TestStorage(t *testing.T) {
 	harness.Scripts(t, "scripts/storage", map[string]harness.Command{"fill": fill, "headers": headers})

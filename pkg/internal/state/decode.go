@@ -1,9 +1,11 @@
 package state
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 )
@@ -19,7 +21,7 @@ var (
 // Decode reads a format-4 state, and stops as soon as it has what depth asks
 // for. What follows the state is ignored: engines print warnings there.
 func Decode(r io.Reader, depth Depth) (*Snapshot, error) {
-	d := decoder{json: json.NewDecoder(r), seen: map[string]bool{}}
+	d := decoder{json: json.NewDecoder(r), seen: map[string]bool{}, providers: map[string]Provider{}}
 	d.json.UseNumber()
 	token, err := d.json.Token()
 	if errors.Is(err, io.EOF) {
@@ -49,6 +51,8 @@ type decoder struct {
 	json     *json.Decoder
 	seen     map[string]bool
 	snapshot Snapshot
+	// providers has each address that was parsed, since thousands of resources share a few.
+	providers map[string]Provider
 }
 
 // skipped stands for a value that is not kept.
@@ -145,7 +149,7 @@ func (d *decoder) resources() error {
 		if err != nil {
 			return err
 		}
-		resource, err := stored.resource()
+		resource, err := d.resource(stored)
 		d.snapshot.Resources = append(d.snapshot.Resources, resource)
 		return err
 	})
@@ -165,10 +169,14 @@ type storedInstance struct {
 	Flat       struct{ ID any } `json:"attributes_flat"`
 }
 
-func (s storedResource) resource() (Resource, error) {
+func (d *decoder) resource(s storedResource) (Resource, error) {
 	resource := Resource{Address: s.Type + "." + s.Name, Type: s.Type, Managed: s.Mode != "data"}
 	if !resource.Managed {
 		resource.Address = "data." + resource.Address
+	}
+	if strings.Contains(s.Module, `"`) { // engines have spelt keys in several ways
+		normal, _ := NormalAddress(s.Module) // one that cannot be parsed is the engine's to refuse
+		s.Module = cmp.Or(normal, s.Module)
 	}
 	if s.Module != "" {
 		resource.Address = s.Module + "." + resource.Address
@@ -176,7 +184,7 @@ func (s storedResource) resource() (Resource, error) {
 	for _, stored := range s.Instances {
 		instance := Instance{Address: resource.Address, Deposed: stored.Deposed}
 		if stored.IndexKey != nil {
-			instance.Address += "[" + string(JSON(stored.IndexKey)) + "]"
+			instance.Address += indexStep(stored.IndexKey)
 		}
 		for _, id := range []any{stored.Attributes.ID, stored.Flat.ID} {
 			if id != nil {
@@ -188,7 +196,13 @@ func (s storedResource) resource() (Resource, error) {
 		}
 		resource.Instances = append(resource.Instances, instance)
 	}
-	var err error
-	resource.Provider, err = parseProviderConfig(s.Provider)
-	return resource, err
+	if _, parsed := d.providers[s.Provider]; !parsed {
+		provider, err := parseProviderConfig(s.Provider)
+		if err != nil {
+			return resource, err
+		}
+		d.providers[s.Provider] = provider
+	}
+	resource.Provider = d.providers[s.Provider]
+	return resource, nil
 }

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
-
-	"terraform-resource/internal/lazy"
+	"github.com/zclconf/go-cty/cty"
 )
 
 // The engines' default registries.
@@ -63,26 +63,38 @@ func ParseProvider(text string) (Provider, error) {
 	return p, nil
 }
 
-const modulePath = `^(?:module\.[^.]+\.)*`
-
-var (
-	currentConfig = lazy.Regexp(modulePath + `provider\["([^"]+)"\]`)
-	legacyConfig  = lazy.Regexp(modulePath + `provider\.([^.]+)(?:\.[^.]+)?$`)
-)
-
-// parseProviderConfig reads the "provider" of a stored resource.
+// parseProviderConfig reads the "provider" of a stored resource: any modules,
+// then provider["ADDRESS"] or the legacy provider.NAME, then any alias.
 func parseProviderConfig(text string) (Provider, error) {
-	if match := currentConfig().FindStringSubmatch(text); match != nil {
-		return ParseProvider(match[1])
+	steps, err := parseTraversal(text)
+	for len(steps) > 2 && stepName(steps[0]) == "module" {
+		steps = steps[2:]
 	}
-	match := legacyConfig().FindStringSubmatch(text)
-	switch {
-	case match == nil:
+	if err != nil || len(steps) < 2 || stepName(steps[0]) != "provider" {
 		return Provider{}, errAddress
-	case match[1] == builtIn.Type: // engines upgrade this one as they read
-		return builtIn, nil
 	}
-	return Provider{Namespace: legacyNamespace, Type: match[1]}, nil
+	if index, ok := steps[1].(hcl.TraverseIndex); ok && index.Key.Type() == cty.String {
+		return ParseProvider(index.Key.AsString())
+	}
+	switch name := stepName(steps[1]); name {
+	case "":
+		return Provider{}, errAddress
+	case builtIn.Type: // engines upgrade this one as they read
+		return builtIn, nil
+	default:
+		return Provider{Namespace: legacyNamespace, Type: name}, nil
+	}
+}
+
+// stepName is empty for a step in brackets.
+func stepName(step hcl.Traverser) string {
+	switch step := step.(type) {
+	case hcl.TraverseRoot:
+		return step.Name
+	case hcl.TraverseAttr:
+		return step.Name
+	}
+	return ""
 }
 
 // Providers returns the distinct providers, in the order of first use.
