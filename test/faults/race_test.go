@@ -70,9 +70,23 @@ func TestRacingPutsAllSucceed(t *testing.T) {
 }
 
 func TestRacingPlansLeaveOneWhole(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, testenv.Terraform)
-	w.succeed(things("a"))
+	each(t, "first-plans over-a-plan", map[string]func(*testing.T) *world{
+		"first-plans": func(t *testing.T) *world {
+			w := newWorld(t, testenv.Terraform)
+			w.succeed(things("a"))
+			return w
+		},
+		"over-a-plan": func(t *testing.T) *world {
+			w := newWorld(t, testenv.OpenTofu)
+			w.succeed(things("a"))
+			w.succeed(with(planOnly, things("a", "d")))
+			return w
+		},
+	}, racePlans)
+}
+
+func racePlans(t *testing.T, setUp func(*testing.T) *world) {
+	w := setUp(t)
 	results := w.race("-plan/", with(planOnly, things("a", "b")), with(planOnly, things("a", "c")))
 	if results[0].Version.PlanChecksum == results[1].Version.PlanChecksum {
 		t.Fatal("both report one checksum")
@@ -92,6 +106,21 @@ func TestRacingPlansLeaveOneWhole(t *testing.T) {
 	if len(ran) != 1 {
 		t.Fatalf("the plans that ran: %v", ran)
 	}
+}
+
+// Until its first apply has written, a real environment looks like a vacant place for a plan.
+func TestPlanSparesAnEnvironmentInItsFirstApply(t *testing.T) {
+	each(t, "terraform tofu", current, func(t *testing.T, engine testenv.Engine) {
+		w := newWorld(t, engine)
+		w.name = "staging-plan"
+		apply := w.start(with(Map{"env_name": w.name}, holding))
+		apply.WaitFor(isHolding)
+		planner := w.start(planOnly)
+		planner.WaitFor("Waiting up to")
+		w.raise("go")
+		w.succeeded(apply.Wait())
+		w.has(w.failed(planner.Wait(), "but that is a real environment"), "a", "b")
+	})
 }
 
 func TestPutWithoutTheLockChangesNothing(t *testing.T) {

@@ -52,8 +52,8 @@ type Backend struct {
 	// known says which workspaces exist, as far as this step has seen.
 	known  map[string]bool
 	listed bool
-	// plainPlan is set once this step has seen a saved plan that has no resources.
-	plainPlan bool
+	// lastSlot is what the workspace for the plan held when this step last looked.
+	lastSlot slot
 	// founding is the workspace that init may create, where a cloud block finds none.
 	founding string
 	// aliases are other ways to a workspace.

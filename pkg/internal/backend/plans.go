@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
@@ -17,29 +18,38 @@ import (
 // PlanSuffix turns an environment's name into that of the workspace for its saved plan.
 const PlanSuffix = "-plan"
 
-// slot is what the workspace for a plan holds.
-type slot int
+// slot is what the workspace for a plan holds. The zero value is a vacant one.
+type slot struct {
+	// plan is the head of the state, if that is a saved plan.
+	plan *state.Snapshot
+	// hasResources is set for a plan of the predecessor.
+	hasResources bool
+	// environment is set if the state is a real one.
+	environment bool
+}
 
-const (
-	slotVacant slot = iota
-	slotPlan
-	slotEnvironment
-)
+func (s slot) samePlan(other slot) bool {
+	if s.plan == nil || other.plan == nil {
+		return s.plan == other.plan
+	}
+	return s.plan.Lineage == other.plan.Lineage && s.plan.Serial == other.plan.Serial
+}
 
-// planSlot looks into the workspace for a plan, and copies its state to file.
+// planSlot looks into the workspace for a plan, copies its state to file, and notes the answer in b.lastSlot.
 func (b *Backend) planSlot(ctx context.Context, env, file string) (slot, error) {
 	workspace := env + PlanSuffix
 	if possible := b.HasWorkspaces() && b.Accepts(workspace) == nil; !possible {
-		return slotVacant, nil
+		return slot{}, nil
 	}
+	var head *state.Snapshot
 	var outputs, types []string
 	found, err := b.read(ctx, workspace, reading{take: func(r io.Reader) error {
 		return intoFile(file, r, func(r io.Reader) (err error) {
-			var head bytes.Buffer
-			if _, err := state.Decode(io.TeeReader(r, &head), state.Head); err != nil {
+			var start bytes.Buffer
+			if head, err = state.Decode(io.TeeReader(r, &start), state.Head); err != nil {
 				return err
 			}
-			if outputs, types, err = plan.Contents(io.MultiReader(&head, r)); err != nil {
+			if outputs, types, err = plan.Contents(io.MultiReader(&start, r)); err != nil {
 				return state.ErrDamaged
 			}
 			return nil
@@ -47,18 +57,19 @@ func (b *Backend) planSlot(ctx context.Context, env, file string) (slot, error) 
 	}})
 	switch {
 	case !found || len(outputs)+len(types) == 0:
-		return slotVacant, err
+		b.lastSlot = slot{}
 	case plan.Holds(outputs, types):
-		b.plainPlan = len(types) == 0
-		return slotPlan, nil
+		b.lastSlot = slot{plan: head, hasResources: len(types) > 0}
+	default:
+		b.lastSlot = slot{environment: true}
 	}
-	return slotEnvironment, nil
+	return b.lastSlot, err
 }
 
 // FetchPlan copies an environment's saved plan to file, and reports whether it has one.
 func (b *Backend) FetchPlan(ctx context.Context, env, file string) (bool, error) {
 	held, err := b.planSlot(ctx, env, file)
-	return held == slotPlan, err
+	return held.plan != nil, err
 }
 
 // CanSavePlan explains why no plan could be saved for env.
@@ -73,7 +84,7 @@ func (b *Backend) CanSavePlan(ctx context.Context, env string) error {
 		return err
 	}
 	held, err := b.planSlot(ctx, env, os.DevNull)
-	if held == slotEnvironment {
+	if held.environment {
 		return &diagnose.Problem{
 			Summary: fmt.Sprintf("the plan for %q belongs in the workspace %q, but that is a real environment", env, env+PlanSuffix),
 			Advice:  "That workspace was not touched. Rename one of the two environments.",
@@ -82,29 +93,88 @@ func (b *Backend) CanSavePlan(ctx context.Context, env string) error {
 	return err
 }
 
-// SavePlan stores a plan in place of any other. The push is one write under the lock, so of two rivals one wins whole.
+// maxPlanPushes bounds how often rivals may replace the saved plan between our look and our push.
+const maxPlanPushes = 20
+
+// SavePlan stores a plan in place of the one that CanSavePlan saw. The push is
+// never forced: under the lock, the engine refuses it if the workspace holds
+// anything else by then. If that is a rival's plan, the push is made again.
 func (b *Backend) SavePlan(ctx context.Context, env, file string) error {
-	// Planning takes long enough for an environment to appear there; a second look is cheap only when it is direct.
-	if b.direct != nil {
+	workspace := env + PlanSuffix
+	for attempt := 1; ; attempt++ {
+		expected := b.lastSlot
+		err := b.pushPlan(ctx, workspace, file, expected.plan)
+		if err == nil {
+			return b.confirmPlan(ctx, workspace)
+		}
+		if !diagnose.PushRefused(err) || attempt == maxPlanPushes {
+			return about(workspace, err)
+		}
+		b.Forget()
 		if err := b.CanSavePlan(ctx, env); err != nil {
 			return err
 		}
+		// One refusal proves nothing: a rival's plan may have come, and an apply removed it again.
+		if b.lastSlot.samePlan(expected) && attempt > 1 {
+			return &diagnose.Problem{
+				Summary: fmt.Sprintf("the engine refused to store the plan over a state that is not in the workspace %q", workspace),
+				Advice:  "No state was overwritten. " + wrapperAdvice,
+				Err:     err,
+			}
+		}
 	}
-	return about(env+PlanSuffix, b.push(ctx, env+PlanSuffix, file, engine.PushOptions{Force: true}))
+}
+
+const wrapperAdvice = "If a wrapper stands in for the engine, it must keep the working directory and the selected workspace."
+
+// pushPlan pushes a saved plan as the successor of previous. Without one, it keeps its own new lineage.
+func (b *Backend) pushPlan(ctx context.Context, workspace, file string, previous *state.Snapshot) error {
+	if previous == nil {
+		return b.push(ctx, workspace, file, engine.PushOptions{})
+	}
+	in, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := os.OpenFile(filepath.Join(b.TempDir, "next-plan.tfstate"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(plan.Succeed(out, in, previous), out.Close()); err != nil {
+		return err
+	}
+	return b.push(ctx, workspace, out.Name(), engine.PushOptions{})
+}
+
+// confirmPlan makes sure that a push has reached its workspace, where a look needs no engine.
+func (b *Backend) confirmPlan(ctx context.Context, workspace string) error {
+	if b.direct == nil {
+		return nil
+	}
+	stored, err := b.Read(ctx, workspace, state.Head)
+	if err != nil || stored != nil {
+		return err
+	}
+	return &diagnose.Problem{
+		Summary: fmt.Sprintf("the engine stored the plan, but the workspace %q does not hold it", workspace),
+		Advice:  "An apply may have removed it at once; if so, plan again.\n" + wrapperAdvice + " Look for the plan in `default`.",
+	}
 }
 
 // RemovePlan deletes an environment's saved plan. A real environment of that name stays.
 func (b *Backend) RemovePlan(ctx context.Context, env string) error {
-	// A second look costs an engine run. Without force, the engine itself spares a workspace that has gained resources.
-	if b.plainPlan && b.direct == nil {
-		return about(env+PlanSuffix, b.delete(ctx, env+PlanSuffix, false))
+	workspace, held := env+PlanSuffix, b.lastSlot
+	// A second look can cost an engine run. It is spared where the engine's own check will do.
+	if b.direct != nil || held.plan == nil || held.hasResources {
+		var err error
+		if held, err = b.planSlot(ctx, env, os.DevNull); err != nil || held.plan == nil {
+			return about(workspace, err)
+		}
 	}
-	held, err := b.planSlot(ctx, env, os.DevNull)
-	if err != nil || held != slotPlan {
-		return about(env+PlanSuffix, err)
-	}
-	// Forced, for the predecessor's two resources, which stand for nothing real.
-	return about(env+PlanSuffix, b.delete(ctx, env+PlanSuffix, true))
+	// Unless it is forced, the engine spares a workspace that has gained resources.
+	// Only the predecessor's two resources, which stand for nothing real, need force.
+	return about(workspace, b.delete(ctx, workspace, held.hasResources))
 }
 
 // about explains an engine failure as one of the given workspace, so that its advice names the right one.

@@ -9,8 +9,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"filippo.io/age"
+
+	"terraform-resource/pkg/internal/state"
 )
 
 const (
@@ -88,7 +91,7 @@ func Encode(w io.Writer, m Manifest, forms Forms, passphrase string) error {
 
 	// out remembers a write error until Flush.
 	out := bufio.NewWriterSize(w, 64<<10)
-	fmt.Fprintf(out, `{"version":4,"terraform_version":"0.13.0","serial":1,"lineage":%q,"outputs":{`, newLineage())
+	fmt.Fprint(out, head(newLineage(), 1))
 	for i, output := range outputs {
 		if i > 0 {
 			fmt.Fprint(out, ",")
@@ -101,6 +104,23 @@ func Encode(w io.Writer, m Manifest, forms Forms, passphrase string) error {
 	}
 	fmt.Fprint(out, `},"resources":[]}`+"\n")
 	return out.Flush()
+}
+
+// head is the start of a saved plan's state, up to and including the brace that opens its outputs.
+func head(lineage string, serial uint64) string {
+	return fmt.Sprintf(`{"version":4,"terraform_version":"0.13.0","serial":%d,"lineage":%s,"outputs":{`, serial, state.JSON(lineage))
+}
+
+// Succeed copies what Encode wrote, with the lineage and the serial that make it the next state after previous.
+func Succeed(w io.Writer, encoded io.Reader, previous *state.Snapshot) error {
+	in := bufio.NewReader(encoded)
+	for range 2 { // the head ends at its second brace
+		if _, err := in.ReadString('{'); err != nil {
+			return err
+		}
+	}
+	_, err := io.Copy(w, io.MultiReader(strings.NewReader(head(previous.Lineage, previous.Serial+1)), in))
+	return err
 }
 
 // seal writes in base64 what write produces, encrypted unless key is nil.
