@@ -15,7 +15,6 @@ import (
 	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/state"
-	"terraform-resource/pkg/internal/vars"
 )
 
 // Put plans, applies or destroys an environment. Paths in the request start at dir.
@@ -51,11 +50,12 @@ type put struct {
 	buildDir string
 	store    store
 
-	module *module.Module
-	engine *engine.Engine
+	configured configured
+	module     *module.Module
+	engine     *engine.Engine
 	// varFiles hold every variable; againFiles, for plan_run, those that must be given beside the plan.
 	varFiles, againFiles []string
-	imports              []vars.Import
+	imports              []module.Import
 	// fullEnv is the environment before plan_run withheld its TF_VAR_*.
 	fullEnv map[string]string
 
@@ -176,15 +176,27 @@ func (p *put) openEnvironment(ctx context.Context) error {
 		return err
 	}
 
-	p.stateTouched = p.stateTouched || p.MigratedFromStorage != nil && p.start != nil && !p.start.Modified.IsZero()
+	// Only a state in a bucket has a time.
+	moves := p.MigratedFromStorage != nil && p.start != nil && !p.start.Modified.IsZero()
+	if moves {
+		if err := p.tryModule(ctx, replacements); err != nil {
+			return err
+		}
+		p.stateTouched = true
+	}
 	changed, err := p.store.Open(ctx, p.name, p.start)
 	if err == nil && changed {
 		if err = p.readStart(ctx); err == nil {
 			replacements, err = p.resolveProviders(ctx)
 		}
 	}
-	if err != nil {
+	if err != nil || len(replacements) == 0 {
 		return err
+	}
+	if !moves {
+		if err := p.tryModule(ctx, replacements); err != nil {
+			return err
+		}
 	}
 	return p.migrateProviders(ctx, replacements)
 }

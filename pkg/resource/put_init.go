@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"terraform-resource/pkg/internal/backend"
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/providers"
@@ -18,22 +19,29 @@ func (p *put) init(ctx context.Context) (err error) {
 	if p.target, err = p.store.Target(ctx, p.name, p.engine); err != nil {
 		return err
 	}
-	undo, err := p.module.SetBackend(p.target.Block, p.target.Type)
+	undo, err := p.initModule(ctx, p.target, engine.InitOptions{Frozen: p.PlanRun})
+	p.finally(undo)
+	return err
+}
+
+// initModule runs init against target. Call undo when the engine is done with that backend, also after a failure.
+func (p *put) initModule(ctx context.Context, target backend.Target, options engine.InitOptions) (undo func(), err error) {
+	removeBlock, err := p.module.SetBackend(target.Block, target.Type)
 	if err != nil {
-		return err
+		return removeBlock, err
 	}
 	// Init stores the backend's credentials here. One that came with the input is not ours to trust.
 	stored := p.engine.BackendState()
-	p.finally(func() {
-		undo()
+	undo = func() {
+		removeBlock()
 		_ = os.Remove(stored) // init may not have got that far
 		_ = os.Remove(filepath.Join(p.engine.DataDir(), "environment"))
-	})
+	}
 	if err := os.Remove(stored); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return undo, err
 	}
 
-	options := engine.InitOptions{BackendFile: p.target.File, Workspace: p.target.Workspace, Frozen: p.PlanRun}
+	options.BackendFile, options.Workspace = target.File, target.Workspace
 	if p.PluginDir != "" {
 		options.PluginDir = config.Resolve(p.around.ModuleDir, p.PluginDir)
 	}
@@ -42,7 +50,7 @@ func (p *put) init(ctx context.Context) (err error) {
 		lockfile = "reconcile"
 	}
 	release := p.engine.Release
-	return providers.Installer{
+	return undo, providers.Installer{
 		Engine: initialiser{p.engine, options}, Command: release.Kind.Binary(), Version: release.Version, OpenTofu: p.engine.OpenTofu(),
 		ModuleDir: p.around.ModuleDir, TempDir: p.around.TempDir, Lockfile: lockfile, PluginDir: options.PluginDir, Env: p.env, Log: p.log,
 	}.Install(ctx)

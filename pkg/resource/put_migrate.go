@@ -55,9 +55,6 @@ func (p *put) resolveProviders(ctx context.Context) ([]state.Replacement, error)
 // migrateProviders makes the replacements and reads the result back. Each one
 // is a write of its own, so a migration that is cut off leaves less for the next put.
 func (p *put) migrateProviders(ctx context.Context, replacements []state.Replacement) error {
-	if len(replacements) == 0 {
-		return nil
-	}
 	p.log.Printf("Migrating %s in the state:", plural(len(replacements), "provider"))
 	before := p.start
 	p.stateTouched = true

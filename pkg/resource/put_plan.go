@@ -15,6 +15,7 @@ import (
 
 	"terraform-resource/pkg/internal/backend"
 	"terraform-resource/pkg/internal/config"
+	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/state"
 )
@@ -35,6 +36,12 @@ func (p *put) savePlan(ctx context.Context) (Response, error) {
 	}
 	if err := p.guards().Check(result.summary); err != nil {
 		return Response{}, err
+	}
+	if result.summary.HasChanges && p.engine.FailsOnChanges() {
+		return Response{}, &diagnose.Problem{
+			Summary: fmt.Sprintf("the plan for %q has changes: %s", p.name, result.summary.Counts()),
+			Advice:  "-detailed-exitcode in `env.TF_CLI_ARGS_plan` makes that a failure, so the plan was not saved.",
+		}
 	}
 
 	defer p.log.Phase("Save the plan")()

@@ -29,6 +29,13 @@ func (p *put) prepare() (err error) {
 		return err
 	}
 	p.around.BuildDir, p.around.ModuleDir = p.buildDir, config.Resolve(p.buildDir, p.TerraformSource)
+	p.configured = findConfiguration(p.around.ModuleDir)
+	if err := p.requireConfiguration(); err != nil {
+		return err
+	}
+	if err := module.RemoveLeftovers(p.around.ModuleDir, p.env["TF_DATA_DIR"]); err != nil {
+		return err
+	}
 	if !p.PlanRun {
 		if p.imports, err = vars.ReadImports(p.buildDir, p.ImportFiles); err != nil {
 			return err
@@ -137,6 +144,11 @@ func (p *put) loadModule(kind toolchain.Kind) *module.Module {
 // useEngine makes release the only engine of this put, in the scratch directory too.
 func (p *put) useEngine(release toolchain.Engine, m *module.Module) (err error) {
 	p.log.Printf("%s (%s)", release, release.Reason)
+	if release.Kind != toolchain.OpenTofu {
+		if err := p.requireTerraformConfiguration(); err != nil {
+			return err
+		}
+	}
 	if p.engine, err = p.runner(release.Path); err != nil {
 		return err
 	}

@@ -22,7 +22,9 @@ type InitOptions struct {
 	ReadonlyLock bool
 	// Frozen overrules an -upgrade in TF_CLI_ARGS*, for a plan that fixed its providers.
 	Frozen bool
-	Env    map[string]string
+	// OtherBackend drops the -backend-config flags of TF_CLI_ARGS*, which are for the pipeline's backend.
+	OtherBackend bool
+	Env          map[string]string
 }
 
 // Init prepares the user's directory.
@@ -32,6 +34,9 @@ func (e *Engine) Init(ctx context.Context, o InitOptions) error {
 		return err
 	}
 	user := userFlags(e.Env, "init")
+	if o.OtherBackend {
+		user = user.without("backend-config")
+	}
 	c := command{name: "init", visible: true, env: o.Env}
 	c.args = append(user.without("upgrade", "lock", "lock-timeout", "parallelism", "refresh", "reconfigure", "migrate-state", "force-copy").words(), e.earlyVariables()...)
 	if o.ReadonlyLock {
@@ -69,6 +74,15 @@ func (e *Engine) Point(workspace string) error {
 func (e *Engine) GetModules(ctx context.Context) error {
 	_, err := e.run(ctx, command{name: "get", visible: true, args: e.earlyVariables()}, func(ctx context.Context) error { return e.tf.Get(ctx) })
 	return err
+}
+
+// Validate loads the initialised module and starts its providers. Every plan begins with the same checks.
+func (e *Engine) Validate(ctx context.Context) error {
+	c := rawCommand{command: command{name: "validate", args: e.earlyVariables()}, argv: []string{"validate", "-no-color"}}
+	if e.AtLeast("1.6") { // a plan does not look at test files
+		c.argv = append(c.argv, "-no-tests")
+	}
+	return e.raw(ctx, c)
 }
 
 // Import records an existing object under address.

@@ -99,6 +99,24 @@ func (e *Engine) Supports(op Operation) error {
 	return nil
 }
 
+// WhyNoImportBlocks says why a plan would not make the imports in import blocks, or is empty if it would.
+func (e *Engine) WhyNoImportBlocks(op Operation) string {
+	user := userFlags(e.Env, "plan")
+	switch {
+	case !e.AtLeast("1.5"):
+		return e.name() + " has no import blocks"
+	case op.Mode != Normal, user.boolean("destroy", false), user.boolean("refresh-only", false):
+		return "only a plan for an apply can hold them"
+	}
+	return ""
+}
+
+// FailsOnChanges reports whether TF_CLI_ARGS* asks for a plan with changes to fail.
+// terraform-exec always passes that flag, and takes the failure for a success.
+func (e *Engine) FailsOnChanges() bool {
+	return userFlags(e.Env, "plan").boolean("detailed-exitcode", false)
+}
+
 // WritePlan writes a plan to file, and reports whether it changes anything.
 func (e *Engine) WritePlan(ctx context.Context, op Operation, file string) (changes bool, err error) {
 	t := e.tune("plan", op)

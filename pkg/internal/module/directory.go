@@ -60,7 +60,7 @@ func configurationFiles(dir string, openTofu bool) []string {
 		name := entry.Name()
 		stem, extension := splitExtension(name)
 		switch {
-		case extension == "", entry.IsDir(), strings.HasPrefix(name, "."), isBackendFile(name):
+		case extension == "", entry.IsDir(), strings.HasPrefix(name, "."), isAddition(name):
 		case strings.HasPrefix(extension, ".tofu") && !openTofu:
 		case strings.HasPrefix(extension, ".tf") && openTofu && present[stem+".tofu"+extension[len(".tf"):]]:
 		case isOverride(name):

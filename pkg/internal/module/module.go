@@ -1,6 +1,6 @@
 // Package module reads the user's configuration directory: what it requires of
 // the engine and of providers, and which files a plan of it depends on. It also
-// places the override files that a put adds to that directory.
+// places the files that a put adds to that directory.
 package module
 
 import (
@@ -15,7 +15,11 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-const defaultDataDir = ".terraform"
+const (
+	defaultDataDir = ".terraform"
+	// moduleList is where init records, in the data directory, the modules that it has installed.
+	moduleList = "modules/modules.json"
+)
 
 // Module is a root module with the modules that it calls.
 type Module struct {
@@ -140,7 +144,7 @@ func providerSource(entry hclsyntax.Expression) string {
 // "network.subnets", to its directory.
 func (m *Module) installed() map[string]string {
 	var manifest struct{ Modules []struct{ Key, Dir string } }
-	data, err := os.ReadFile(filepath.Join(m.dataDir(), "modules", "modules.json"))
+	data, err := os.ReadFile(filepath.Join(m.dataDir(), moduleList))
 	if err != nil || json.Unmarshal(data, &manifest) != nil {
 		return nil
 	}

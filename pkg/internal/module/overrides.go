@@ -6,38 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"terraform-resource/pkg/internal/diagnose"
 )
-
-const backendFile = "zz_terraform_resource_backend_override.tf"
-
-func isBackendFile(name string) bool { return strings.HasSuffix(name, backendFile) }
-
-// SetBackend makes block, a complete `terraform { ... }` block for the backend
-// type typ, replace any backend or cloud block in the module.
-func (m *Module) SetBackend(block, typ string) (undo func(), err error) {
-	// The engine applies override files in the order of their names, and the last backend wins.
-	name := backendFile
-	for _, f := range m.root.files {
-		if theirs := filepath.Base(f.path); f.override && theirs > name {
-			name = theirs + "_" + backendFile
-		}
-	}
-	path := filepath.Join(m.root.path, name)
-	undo = func() { _ = os.Remove(path) }
-	undo()
-	if err := os.WriteFile(path, []byte(block+"\n"), 0o600); err != nil {
-		return func() {}, &diagnose.Problem{
-			Summary: fmt.Sprintf("cannot write the %s backend into `terraform_source`", typ),
-			Details: []string{err.Error()},
-			Advice:  "`terraform_source` must be a directory that the put can write to.",
-			Err:     err,
-		}
-	}
-	return undo, nil
-}
 
 // Override is one entry of module_override_files: a file, and the directory to
 // place it in.

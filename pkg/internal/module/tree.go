@@ -51,7 +51,7 @@ func (t tree) checksum(rel string) (string, error) {
 
 // machinery is true of what git, the engine and a put keep for themselves.
 func machinery(name string) bool {
-	return name == ".git" || name == defaultDataDir || name == lockFile || isBackendFile(name)
+	return name == ".git" || name == defaultDataDir || name == lockFile || isAddition(name)
 }
 
 var (

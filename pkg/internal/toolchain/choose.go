@@ -18,10 +18,7 @@ func (t *Toolchain) Choose(ctx context.Context, r Request) (Engine, error) {
 	if err != nil {
 		return Engine{}, err
 	}
-	kind, err := t.kind(r, file)
-	if err != nil {
-		return Engine{}, err
-	}
+	kind := t.kind(r, file)
 	var wanted demands
 	if r.Required != nil {
 		wanted = required(r.Required(kind))
@@ -67,24 +64,18 @@ func engineVersion(text string) (demand, error) {
 	return pin, nil
 }
 
-func (t *Toolchain) kind(r Request, file *versionFile) (Kind, error) {
+func (t *Toolchain) kind(r Request, file *versionFile) Kind {
 	kind := r.Kind
 	if file != nil {
 		kind = file.kind
 	}
-	tofuOnly := r.ModuleDir != "" && onlyTofuFiles(r.ModuleDir)
 	switch {
-	case kind == Terraform && tofuOnly:
-		return "", &diagnose.Problem{
-			Summary: "Terraform was asked for, but the module has only .tofu files",
-			Advice:  "Terraform would see an empty module and plan to destroy everything. Set `engine: opentofu`.",
-		}
 	case kind != "":
-		return kind, nil
-	case tofuOnly:
-		return OpenTofu, nil
+		return kind
+	case r.ModuleDir != "" && onlyTofuFiles(r.ModuleDir):
+		return OpenTofu
 	default:
-		return t.defaultKind(), nil
+		return t.defaultKind()
 	}
 }
 

@@ -94,7 +94,6 @@ var choices = map[string]choice{
 	"a broken version file": {path: tf115, files: files{"repo/.terraform-version": "canary"}, problem: []string{"repo/.terraform-version does not hold a version"}},
 
 	"only .tofu files":        {path: tf115 + tofu, files: files{"repo/stacks/app/main.tofu": "", "repo/stacks/app/a_override.tf": ""}, want: "OpenTofu 1.11.5 (first on PATH)"},
-	"not with Terraform":      {path: tf115, kind: Terraform, files: files{"repo/stacks/app/main.tofu.json": ""}, problem: []string{"engine: opentofu"}},
 	"both kinds of file":      {path: tf115 + tofu, files: files{"repo/stacks/app/main.tofu": "", "repo/stacks/app/main.tf": ""}, want: "Terraform 1.15.5 (first on PATH)"},
 	"OpenTofu 1.12 skips .tf": {installed: "opentofu-1.12.0", pin: "1.12.0", required: []string{"~> 1.5.0"}, want: `OpenTofu 1.12.0 (engine_version "1.12.0")`},
 

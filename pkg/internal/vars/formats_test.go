@@ -175,7 +175,7 @@ func TestReadImports(t *testing.T) {
 			})
 			imports, err := ReadImports(in.BuildDir, []string{"a", "b.JSON", "empty"})
 			must(t, err)
-			same(t, imports, []Import{{`a.a["k"]`, "no"}, {"b.b", "012345670123"}, {"c.c", "1.10"}})
+			same(t, imports, []Import{{Address: `a.a["k"]`, ID: "no"}, {Address: "b.b", ID: "012345670123"}, {Address: "c.c", ID: "1.10"}})
 		})
 	}
 }

@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/module"
+	"terraform-resource/pkg/internal/state"
 )
 
 // Import is an existing object to bring into the state.
-type Import struct{ Address, ID string }
+type Import = module.Import
 
 // ReadImports reads `import_files`, of which later ones win. The result is
 // sorted by address.
@@ -33,7 +35,7 @@ func ReadImports(buildDir string, paths []string) ([]Import, error) {
 	}
 	var imports []Import
 	for _, address := range slices.Sorted(maps.Keys(ids)) {
-		imports = append(imports, Import{address, ids[address]})
+		imports = append(imports, Import{Address: address, ID: ids[address]})
 	}
 	return imports, nil
 }
@@ -48,10 +50,16 @@ func readImportFile(buildDir, path string, ids map[string]string) []error {
 		return []error{err}
 	}
 	var faults []error
+	spellings := map[string]entry{}
 	for _, e := range entries {
-		address, id := strings.TrimSpace(e.key), e.value
+		id := e.value
+		address, err := state.NormalAddress(e.key)
+		if other, found := spellings[address]; found {
+			e.earlier = append(e.earlier, other)
+		}
+		spellings[address] = e
 		switch {
-		case !strings.Contains(address, ".") || strings.HasPrefix(address, "-"):
+		case err != nil || !strings.Contains(address, "."):
 			faults = append(faults, errorAt(e.line, "the key is not a resource address"))
 		case id.kind == kindList || id.kind == kindMap:
 			faults = append(faults, errorAt(e.line, "the id of `%s` is %s, expected a string", address, id.describe()))
