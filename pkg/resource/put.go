@@ -58,6 +58,8 @@ type put struct {
 	imports              []module.Import
 	// fullEnv is the environment before plan_run withheld its TF_VAR_*.
 	fullEnv map[string]string
+	// differences describe the variables' values that the predecessor read otherwise.
+	differences []string
 
 	// start is the state before the engine ran in the module; nil if there was none.
 	start  *state.Snapshot
