@@ -18,8 +18,6 @@ func (p *put) operation() engine.Operation {
 	}
 }
 
-func (p *put) guards() plan.Guards { return plan.Guards{Protect: p.Protect, MaxDestroy: p.MaxDestroy} }
-
 // planned is a plan on disk.
 type planned struct {
 	file, json string
@@ -33,10 +31,22 @@ func (p *put) plan(ctx context.Context, op engine.Operation) (result planned, er
 	if changes, err = p.engine.WritePlan(ctx, op, result.file); err != nil {
 		return result, err
 	}
-	result.summary, err = p.summarize(ctx, result.file, result.json)
+	if result.summary, err = p.summarize(ctx, result.file, result.json); err != nil {
+		return result, err
+	}
 	// The JSON of Terraform 0.13 cannot show a change to outputs alone.
 	result.summary.HasChanges = result.summary.HasChanges || changes && !p.engine.AtLeast("0.14")
+	result.summary.IsDestroy, err = p.isDestroy(op, result.file)
 	return result, err
+}
+
+// isDestroy also asks the plan file, because -destroy may have come from TF_CLI_ARGS*.
+func (p *put) isDestroy(op engine.Operation, planFile string) (bool, error) {
+	file, err := p.openSource(planFile)
+	if err != nil {
+		return false, err
+	}
+	return op.Mode == engine.Destroy || plan.IsDestroy(file, file.Size()), nil
 }
 
 func (p *put) summarize(ctx context.Context, planFile, jsonFile string) (plan.Summary, error) {

@@ -71,7 +71,7 @@ func (p *put) notInPlan() []string {
 func (p *put) prepareVariables() error {
 	prepared, err := p.variables(p.engine.Release.Kind, nil)
 	p.warn(prepared.Warnings)
-	p.varFiles = prepared.Files
+	p.varFiles, p.differences = prepared.Files, prepared.Differences
 	return err
 }
 

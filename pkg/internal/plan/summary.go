@@ -36,6 +36,9 @@ type Summary struct {
 	// longer than any path are cut short.
 	Variables map[string]json.RawMessage `json:"-"`
 
+	// IsDestroy marks a plan made in destroy mode. The JSON plan does not tell, so the caller sets it.
+	IsDestroy bool `json:"-"`
+
 	drift      map[string]drift
 	driftBlind bool // the engine is too old to report drift
 }
@@ -59,6 +62,11 @@ func (s *Summary) categories() []category {
 		{"create", &s.Create}, {"update", &s.Update}, {"replace", &s.Replace}, {"delete", &s.Delete},
 		{"import", &s.Import}, {"move", &s.Move}, {"forget", &s.Forget},
 	}
+}
+
+// losses are the categories in which an object is destroyed.
+func (s *Summary) losses() []category {
+	return []category{{"delete", &s.Delete}, {"replace", &s.Replace}}
 }
 
 // normalize sorts the lists and makes empty ones print as [].

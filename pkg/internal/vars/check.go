@@ -59,12 +59,20 @@ func (c *checker) wrong(line int, path, format string, args ...any) {
 	c.say(c.mismatch, line, path, format, args...)
 }
 
+// differs reports a value that the predecessor read otherwise. What the engine
+// reads by itself is the same under both, and no user can quote an output.
+func (c *checker) differs(line int, path, how string) {
+	if c.from.kind == fromData || c.from.kind == fromHCL {
+		c.say(difference, line, path, "%s", how)
+	}
+}
+
 func (c *checker) entry(path string, e entry, typ cty.Type) {
 	if len(e.earlier) > 0 {
 		c.say(lapse, e.line, path, "%s; the last one counts", repetition(e))
 	}
-	if e.note != "" {
-		c.say(notice, e.line, path, "%s", e.note)
+	if e.difference != "" {
+		c.differs(e.line, path, e.difference)
 	}
 	c.value(path, e.line, e.value, typ)
 }
@@ -90,8 +98,11 @@ func (c *checker) value(path string, line int, n *node, typ cty.Type) {
 	if n.note != "" {
 		c.say(notice, n.line, path, "%s", n.note)
 	}
-	if n.kind == kindPlain {
+	switch {
+	case n.kind == kindPlain:
 		c.settle(path, n, typ)
+	case n.kind == kindNumber && c.from.kind == fromData && !sameNumber(n.text, asFloat64(n.text)):
+		c.differs(n.line, path, wasRounded) // the predecessor decodes every number in `vars` as a float
 	}
 	before, anything := c.faults, typ == cty.DynamicPseudoType
 	switch {
@@ -118,22 +129,26 @@ func (c *checker) value(path string, line int, n *node, typ cty.Type) {
 	}
 }
 
+const wasRounded = "keeps all its digits; ljfranklin/terraform-resource rounded it"
+
 // settle decides what an unquoted YAML scalar is.
 func (c *checker) settle(path string, n *node, typ cty.Type) {
+	r, theirs := readPlain(n.text), predecessorText(n.text)
 	if typ == cty.String {
-		n.kind = kindString
-		if c.from.kind == fromData && predecessorText(n.text) != n.text {
-			c.say(notice, n.line, path, "is declared a string, so it keeps the text as typed; ljfranklin/terraform-resource read it as %s and respelt it",
-				(&node{kind: readPlain(n.text).kind}).describe())
+		n.kind, n.text = kindString, stringText(n.text)
+		if n.text != theirs {
+			readAs := (&node{kind: r.kind}).describe()
+			c.differs(n.line, path, "is declared a string, so it keeps the text as typed; ljfranklin/terraform-resource read it as "+readAs+" and respelt it")
 		}
 		return
 	}
-	r := readPlain(n.text)
 	n.kind, n.text = r.kind, r.text
 	switch {
 	case typ != cty.Number && typ != cty.DynamicPseudoType:
 	case r.octal:
 		c.say(fault, n.line, path, "has a leading zero, so it could be octal, decimal or text; remove the zero, start with 0o for octal, or put it in quotes")
+	case r.kind == kindNumber && !sameNumber(r.text, theirs):
+		c.differs(n.line, path, wasRounded)
 	case r.padded:
 		c.say(notice, n.line, path, "has a leading zero, which is lost because it is read as a decimal number")
 	}

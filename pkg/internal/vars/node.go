@@ -39,8 +39,8 @@ type entry struct {
 	value *node
 	// earlier holds the entries with the same key that this one replaced.
 	earlier []entry
-	// note is a notice about the key.
-	note string
+	// difference says how the predecessor read this entry, if it read it otherwise.
+	difference string
 	// source is the whole `name = value` of a variable in an HCL file.
 	source string
 }

@@ -52,6 +52,9 @@ type Prepared struct {
 	Secrets []string
 	// Warnings are to be shown. They do not repeat what the error lists.
 	Warnings []string
+	// Differences are the warnings about values that reach the module, and that
+	// the predecessor read otherwise. Each starts with its file and line.
+	Differences []string
 }
 
 // Prepare checks the variables and writes them to in.OutDir. Faults in the input
@@ -73,6 +76,7 @@ func Prepare(in Input) (Prepared, error) {
 	}
 	reportUnset(in, unset, module, sources, report)
 
+	prepared.Differences = report.texts(difference)
 	var err error
 	if prepared.Warnings, err = report.conclude(); err != nil {
 		return prepared, err

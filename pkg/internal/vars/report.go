@@ -12,10 +12,11 @@ import (
 type severity int
 
 const (
-	notice severity = iota // always a warning
-	doubt                  // a warning, or one of the details if the put fails anyway
-	lapse                  // as a doubt, but fails the put under strict_vars
-	fault                  // fails the put
+	notice     severity = iota // always a warning
+	difference                 // as a notice, about a value that the predecessor read otherwise
+	doubt                      // a warning, or one of the details if the put fails anyway
+	lapse                      // as a doubt, but fails the put under strict_vars
+	fault                      // fails the put
 )
 
 type finding struct {
@@ -41,12 +42,22 @@ func (r *report) has(s severity) bool {
 	return slices.ContainsFunc(r.findings, func(f finding) bool { return f.severity == s })
 }
 
+func (r *report) texts(s severity) []string {
+	var texts []string
+	for _, f := range r.findings {
+		if f.severity == s {
+			texts = append(texts, f.text)
+		}
+	}
+	return texts
+}
+
 // conclude splits the findings into warnings and, if the put must stop, a problem.
 func (r *report) conclude() (warnings []string, err error) {
 	failed := r.has(fault) || r.strict && r.has(lapse)
 	var details []string
 	for _, f := range r.findings {
-		if failed && f.severity != notice {
+		if failed && f.severity >= doubt {
 			details = append(details, f.text)
 		} else {
 			warnings = append(warnings, f.text)

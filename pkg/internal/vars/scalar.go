@@ -49,18 +49,16 @@ func readPlain(text string) reading {
 	return reading{kind: kindNumber, text: number + exponent, padded: padded, octal: padded && isInteger && integer != number}
 }
 
-// predecessorText is the string that an engine made of an unquoted scalar after
-// it had gone through YAML 1.1 with 64-bit numbers.
-func predecessorText(text string) string {
-	r := readPlain(text)
-	if r.kind != kindNumber {
-		return r.text
+// stringText is what an unquoted YAML scalar means where a string is declared.
+// True and FALSE are booleans in every version of YAML, so they get the
+// spelling that the engine gives a bool. Anything else keeps its text.
+func stringText(text string) string {
+	if _, isBool := yamlBools[text]; isBool {
+		if lower := strings.ToLower(text); lower == "true" || lower == "false" {
+			return lower
+		}
 	}
-	if integer, ok := parseInteger(withoutSeparators(text)); ok {
-		return integer
-	}
-	rounded, _ := strconv.ParseFloat(r.text, 64) // readPlain has parsed it
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
+	return text
 }
 
 // withoutSeparators turns 1_000 into 1000, and leaves _1 a word.

@@ -18,6 +18,7 @@ type sourceKind int
 const (
 	fromEnv      sourceKind = iota // the engine reads it itself
 	fromAutoFile                   // likewise
+	fromOutputs                    // passed on as JSON, and written by no user
 	fromData                       // passed on as JSON
 	fromHCL                        // passed on as it was written
 )
@@ -46,9 +47,9 @@ func gather(in Input, module declarations, report *report) []*source {
 
 	sources := append([]*source{environment(in.Env)}, autoFiles(in, report)...)
 	sources = append(sources,
-		pipelineVars("the outputs of the last apply", feedback),
-		pipelineVars("source.vars", in.SourceVars),
-		pipelineVars("params.vars", in.ParamsVars))
+		jsonVars(fromOutputs, "the outputs of the last apply", feedback),
+		jsonVars(fromData, "source.vars", in.SourceVars),
+		jsonVars(fromData, "params.vars", in.ParamsVars))
 	for _, path := range in.VarFiles {
 		sources = append(sources, varFile(in, path, report))
 	}
@@ -86,8 +87,8 @@ func setsVariables(env map[string]string) bool {
 	return false
 }
 
-func pipelineVars(key string, values map[string]json.RawMessage) *source {
-	from := &source{kind: fromData, name: key}
+func jsonVars(kind sourceKind, key string, values map[string]json.RawMessage) *source {
+	from := &source{kind: kind, name: key}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		value, err := parsePipelineValue(values[name])
 		if err != nil {
@@ -112,11 +113,8 @@ func varFile(in Input, path string, report *report) *source {
 	return from
 }
 
-var (
-	// startsAsHCL matches `name =` after any comments, which no YAML map starts with.
-	startsAsHCL = lazy.Regexp(`^(\s|#.*\n|//.*\n|/\*(?s:.*?)\*/)*[\pL_][\pL\pN_-]*[ \t]*=`)
-	heredoc     = lazy.Regexp(`<<-?[\pL_][\pL\pN_-]*\r\n`)
-)
+// startsAsHCL matches `name =` after any comments, which no YAML map starts with.
+var startsAsHCL = lazy.Regexp(`^(\s|#.*\n|//.*\n|/\*(?s:.*?)\*/)*[\pL_][\pL\pN_-]*[ \t]*=`)
 
 // parse reads a var file. Its content can overrule its name.
 func (s *source) parse(data []byte, report *report) error {
@@ -127,13 +125,11 @@ func (s *source) parse(data []byte, report *report) error {
 	text := unixLines(typed)
 	namedHCL := strings.EqualFold(filepath.Ext(s.name), ".tfvars")
 	if namedHCL && !startsAsJSON(text) || startsAsHCL().MatchString(text) {
+		s.entries, err = parseHCL(text + "\n") // a heredoc at the very end needs a line end
 		if s.kind == fromData {
 			s.kind = fromHCL
-			if heredoc().MatchString(typed) {
-				report.add(notice, s.name+": heredocs are read with LF line ends; ljfranklin/terraform-resource kept this file's CRLF")
-			}
+			markHeredocs(s.entries, typed)
 		}
-		s.entries, err = parseHCL(text + "\n") // a heredoc at the very end needs a line end
 	} else {
 		s.entries, err = parseMap(text)
 	}

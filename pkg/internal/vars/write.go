@@ -28,7 +28,7 @@ func writeFiles(dir string, sources []*source, final map[string]assignment) ([]s
 			content = []byte(from.unparsed)
 		case from.kind == fromHCL && len(entries) > 0:
 			content = renderHCL(entries)
-		case from.kind == fromData && len(entries) > 0:
+		case (from.kind == fromData || from.kind == fromOutputs) && len(entries) > 0:
 			extension = ".tfvars.json"
 			content, err = renderJSON(entries)
 		default:

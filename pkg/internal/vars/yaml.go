@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"reflect"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -131,13 +133,13 @@ func (r *yamlReader) mapping(y *yaml.Node, depth int) (*node, error) {
 			if err != nil {
 				return nil, err
 			}
-			noteShadowed(own, entries)
+			markShadowed(own, entries)
 			merged = append(merged, entries...)
 			continue
 		}
 		e := entry{key: key.Value, line: line, value: value}
-		if key.Style == 0 && predecessorText(key.Value) != key.Value {
-			e.note = "keeps its key as typed; ljfranklin/terraform-resource read the key as a number or a bool and respelt it"
+		if key.Style == 0 && predecessorKey(key.Value) != key.Value {
+			e.difference = "keeps its key as typed; ljfranklin/terraform-resource read the key as a number or a bool and respelt it"
 		}
 		own = append(own, e)
 	}
@@ -160,15 +162,16 @@ func toMerge(value *node, line int) ([]entry, error) {
 	return entries, nil
 }
 
-// noteShadowed marks the keys that stand above a `<<` which also sets them.
-func noteShadowed(own, merged []entry) {
-	if len(merged) == 0 {
-		return
+// markShadowed marks the entries above a `<<` that gives their keys other values.
+func markShadowed(above, merged []entry) {
+	values := make(map[string]*node, len(merged))
+	for _, e := range slices.Backward(merged) {
+		values[e.key] = e.value
 	}
-	keys := keySet(merged)
-	for i, e := range own {
-		if keys[e.key] {
-			own[i].note = "wins over the `<<` below it, as YAML specifies; ljfranklin/terraform-resource let the merged value win"
+	for i, e := range above {
+		if other := values[e.key]; other != nil && !reflect.DeepEqual(jsonValue(other), jsonValue(e.value)) {
+			above[i].difference = "wins over the `<<` below it, as YAML specifies; ljfranklin/terraform-resource let the merged value win. " +
+				"Remove the key, or move it below the `<<`"
 		}
 	}
 }
