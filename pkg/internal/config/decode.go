@@ -31,7 +31,7 @@ func (d Decoded) SourceSecrets() []string { return d.source.secrets() }
 func (d Decoded) Secrets() []string { return append(d.secrets(), d.SourceSecrets()...) }
 
 // Decode merges source with params and validates the result, reporting every
-// fault at once. For a put, paths are checked against buildDir.
+// fault at once. For a put, paths are anchored at buildDir and checked.
 func Decode(verb Verb, request concourse.Request, buildDir string) (Decoded, error) {
 	var d Decoded
 	s := &d.Settings
@@ -54,6 +54,7 @@ func Decode(verb Verb, request concourse.Request, buildDir string) (Decoded, err
 	case Put:
 		r.section("params", request.Params, keys(s, rawMap(&s.ParamsVars)), inPut)
 		r.preferParamsName(s)
+		s.anchorPaths(buildDir)
 	case Check:
 	}
 

@@ -17,6 +17,48 @@ func Resolve(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
+// anchorPaths rewrites each path that has a leading slash but means the build
+// directory, as the predecessor allows for var_files.
+func (s *Settings) anchorPaths(buildDir string) {
+	for _, path := range []*string{&s.TerraformSource, &s.EnvNameFile, &s.PlanChecksumFile, &s.ProviderMirror} {
+		*path = anchored(buildDir, *path)
+	}
+	for _, paths := range [][]string{s.VarFiles, s.ImportFiles, s.OverrideFiles} {
+		for i, path := range paths {
+			paths[i] = anchored(buildDir, path)
+		}
+	}
+	for name, path := range s.VarsFromFiles {
+		s.VarsFromFiles[name] = anchored(buildDir, path)
+	}
+	for i, override := range s.ModuleOverrideFiles {
+		s.ModuleOverrideFiles[i] = ModuleOverride{Src: anchored(buildDir, override.Src), Dst: anchored(buildDir, override.Dst)}
+	}
+	// A relative plugin_dir would start at terraform_source, so this one has to stay absolute.
+	if path := anchored(buildDir, s.PluginDir); path != s.PluginDir {
+		if absolute, err := filepath.Abs(filepath.Join(buildDir, path)); err == nil {
+			s.PluginDir = absolute
+		}
+	}
+}
+
+// anchored makes an absolute path relative if it exists only below buildDir.
+// One that exists nowhere stays as it was written, for the error that names it.
+func anchored(buildDir, path string) string {
+	if !filepath.IsAbs(path) || exists(path) {
+		return path
+	}
+	if relative := strings.TrimPrefix(filepath.Clean(path), "/"); exists(filepath.Join(buildDir, relative)) {
+		return relative
+	}
+	return path
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 // MountedInputs is the advice for a path that is not in the build directory.
 func MountedInputs(buildDir string) string {
 	entries, _ := os.ReadDir(buildDir) // an unreadable directory has no inputs
