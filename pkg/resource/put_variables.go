@@ -105,11 +105,12 @@ func (p *put) preparePlanVariables(stored *plan.Saved) (err error) {
 // overrideAutoLoaded repeats the plan's values for the variables in
 // terraform.tfvars and its kin, since no flag keeps an engine from loading those.
 func (p *put) overrideAutoLoaded(stored *plan.Saved, except []string) error {
-	if !p.engine.ComparesVariables() || !stored.HasJSON() {
-		return nil
+	names, err := vars.AutoLoaded(p.buildDir, p.around.ModuleDir)
+	if err != nil {
+		return err
 	}
-	names := slices.DeleteFunc(vars.AutoLoaded(p.buildDir, p.around.ModuleDir), func(name string) bool { return slices.Contains(except, name) })
-	if len(names) == 0 {
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(except, name) })
+	if len(names) == 0 || !p.engine.ComparesVariables() || !stored.HasJSON() {
 		return nil
 	}
 	planJSON := storedJSON(stored)

@@ -88,6 +88,8 @@ func (r *report) validatePaths(s *Settings, buildDir string) {
 				r.fault(r.at(name), "names %s, which is a file; name a directory", path)
 			case !directory && info.IsDir():
 				r.fault(r.at(name), "names %s, which is a directory; name a file", path)
+			case !directory && !info.Mode().IsRegular():
+				r.fault(r.at(name), "names %s, which is a pipe, a device or a socket; name a regular file", path)
 			}
 		}
 	}

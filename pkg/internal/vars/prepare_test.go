@@ -144,7 +144,7 @@ func TestMissingFiles(t *testing.T) {
 	in := build(t, files{"src/main.tf": declare("string")}, "gone.yml", "src")
 	in.FromFiles = map[string]string{"v": "absent"}
 	_, err := Prepare(in)
-	mentions(t, details(t, err), "gone.yml: no such file or directory (`var_files`)", "src: is a directory", "absent: no such file or directory (`vars_from_files.v`)")
+	mentions(t, details(t, err), "gone.yml: no such file or directory (`var_files`)", "src: this is not a regular file", "absent: no such file or directory (`vars_from_files.v`)")
 	same(t, errors.Is(err, fs.ErrNotExist), true)
 }
 

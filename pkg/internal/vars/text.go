@@ -26,6 +26,14 @@ func readFile(buildDir, path string) ([]byte, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(buildDir, path)
 	}
+	// Opening a pipe waits for a writer, so the kind of file is asked first.
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("this is not a regular file; put one in its place")
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, withoutPath(err)
