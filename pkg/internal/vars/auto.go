@@ -2,6 +2,7 @@ package vars
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -47,7 +48,8 @@ func autoFile(buildDir, path string, report *report) *source {
 	if err == nil {
 		err = from.parse(data, report)
 	}
-	if flaw := unloadable(path, data); flaw != "" {
+	// An encrypted .tfvars file is JSON, but renaming it would not help.
+	if flaw := unloadable(path, data); flaw != "" && !errors.Is(err, errEncrypted) {
 		from.err = fmt.Errorf("%s: the engine loads this file itself and %s, or give it a name that is not loaded automatically and add it to `var_files`", path, flaw)
 	} else if err != nil {
 		from.err = inFile("terraform_source", path, err)

@@ -82,7 +82,8 @@ func wideEncoding(data []byte) encoding.Encoding {
 	return nil
 }
 
-// decode returns a file's text without a byte order mark.
+// decode returns a file's text without a byte order mark. It refuses
+// ciphertext, which would otherwise pass for the value.
 func decode(data []byte) (string, error) {
 	if wide := wideEncoding(data); wide != nil {
 		decoded, err := wide.NewDecoder().Bytes(data)
@@ -92,7 +93,11 @@ func decode(data []byte) (string, error) {
 		}
 		data = decoded
 	}
-	return strings.TrimLeft(string(data), byteOrderMark), nil
+	text := strings.TrimLeft(string(data), byteOrderMark)
+	if isEncrypted(unixLines(text)) {
+		return "", errEncrypted
+	}
+	return text, nil
 }
 
 // readText reads and decodes a file that must be valid text throughout.
