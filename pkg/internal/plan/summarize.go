@@ -121,6 +121,9 @@ func (z *summarizer) changes(add func(address string, c resourceChange) error) e
 			z.findPaths(c.Change.After, true)
 			return nil
 		}
+		if c.Mode == ephemeralMode {
+			return nil
+		}
 		if c.Deposed != "" {
 			return add(c.Address+deposedMark+c.Deposed+")", c)
 		}
@@ -133,6 +136,9 @@ func (z *summarizer) changes(add func(address string, c resourceChange) error) e
 		return add(c.Address, c)
 	})
 }
+
+// ephemeralMode marks resources that are never stored. OpenTofu lists them among the changes.
+const ephemeralMode tfjson.ResourceMode = "ephemeral"
 
 const deposedMark = " (deposed "
 
