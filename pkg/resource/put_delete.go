@@ -55,7 +55,8 @@ func (p *put) destroyFailed(ctx context.Context) error {
 		if versionOf(p.name, current) != versionOf(p.name, p.start) {
 			return errOvertaken
 		}
-		return p.guards().Check(summary)
+		// The apply's plan has had its warnings, and this one lacks whatever the apply did not get to create.
+		return p.guards().Guards.Check(summary)
 	})
 	if errors.Is(err, errOvertaken) {
 		return err

@@ -91,12 +91,16 @@ func (p *put) unpack(ctx context.Context) (savedPlan, error) {
 		saved.Manifest = *stored.Manifest
 		p.log.Printf("Plan %.12s was made by %s at %s: %s.", stored.Checksum, describeBuild(saved.Build), timestamp(saved.Created), saved.Summary.Counts())
 	}
-	if saved.guarded = !p.guards().Active(); !saved.guarded && stored.HasJSON() {
-		summary, err := summarizeStored(stored)
-		saved.guarded = true
-		return saved, cmp.Or(err, p.guards().Check(summary))
+	saved.guarded = !p.guards().Active()
+	if saved.guarded || !stored.HasJSON() {
+		return saved, nil
 	}
-	return saved, nil
+	summary, err := summarizeStored(stored)
+	if err != nil {
+		return saved, err
+	}
+	saved.guarded = true
+	return saved, p.guards().Check(summary)
 }
 
 func (p *put) describeForeign(path string) (plan.Manifest, error) {
@@ -130,7 +134,10 @@ func (p *put) initForPlan(ctx context.Context, saved savedPlan) error {
 	}
 	if !saved.guarded {
 		summary, err := p.summarize(ctx, saved.file, p.tempFile("saved.json"))
-		return cmp.Or(err, p.guards().Check(summary))
+		if err != nil {
+			return err
+		}
+		return p.guards().Check(summary)
 	}
 	if saved.foreign {
 		return nil

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -106,6 +107,24 @@ func (g Guards) checkLimits(s Summary) error {
 		Details: atMost(lines, mostLines),
 		Advice:  "If that is intended, " + strings.Join(fixes, " and ") + " for this put.",
 	}
+}
+
+// Idle returns the entries of Protect that cover nothing in the state or the plan.
+func (g Guards) Idle(s Summary) []string {
+	addresses := slices.Concat(slices.Collect(maps.Keys(s.managed)), slices.Collect(maps.Values(s.MovedFrom)))
+	return slices.DeleteFunc(slices.Clone(g.Protect), func(entry string) bool {
+		return slices.ContainsFunc(addresses, coverage(entry).MatchString)
+	})
+}
+
+// Unprotected returns those entries of another `protect` list that Protect neither repeats nor covers.
+func (g Guards) Unprotected(entries []string) []string {
+	left := slices.Clone(entries)
+	for _, own := range g.Protect {
+		pattern := coverage(own)
+		left = slices.DeleteFunc(left, func(entry string) bool { return pattern.MatchString(strings.TrimSpace(entry)) })
+	}
+	return left
 }
 
 var deposedSuffix = lazy.Regexp(regexp.QuoteMeta(deposedMark) + `\w+\)$`)

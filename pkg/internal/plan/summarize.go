@@ -58,7 +58,7 @@ type summarizer struct {
 func Summarize(planJSON io.Reader) (Summary, error) {
 	z := summarizer{
 		scanner: newScanner(planJSON),
-		summary: Summary{drift: map[string]drift{}},
+		summary: Summary{managed: map[string]bool{}, drift: map[string]drift{}},
 		planned: map[string][]string{}, drifted: map[string][]string{}, paths: map[string]bool{},
 	}
 	err := z.object(z.member)
@@ -124,6 +124,7 @@ func (z *summarizer) changes(add func(address string, c resourceChange) error) e
 		if c.Mode == ephemeralMode {
 			return nil
 		}
+		z.summary.managed[c.Address] = true
 		if c.Deposed != "" {
 			return add(c.Address+deposedMark+c.Deposed+")", c)
 		}
@@ -193,7 +194,8 @@ func (c resourceChange) changedAttributes() []string {
 	return names
 }
 
-// priorState finds the data sources that planning has read.
+// priorState finds the data sources that planning has read, and the objects
+// that a plan with targets does not list among its changes.
 func (z *summarizer) priorState(key string) error {
 	if key != "values" {
 		return z.skip()
@@ -220,9 +222,12 @@ func (z *summarizer) priorModule(depth int) error {
 }
 
 func (z *summarizer) priorResource() error {
+	var address string
 	var mode tfjson.ResourceMode
-	return z.object(func(key string) error {
+	err := z.object(func(key string) error {
 		switch {
+		case key == "address":
+			return z.decode(&address)
 		case key == "mode":
 			return z.decode(&mode)
 		case key == "values" && mode != tfjson.ManagedResourceMode:
@@ -233,6 +238,10 @@ func (z *summarizer) priorResource() error {
 		}
 		return z.skip()
 	})
+	if mode == tfjson.ManagedResourceMode {
+		z.summary.managed[address] = true
+	}
+	return err
 }
 
 var pathAttribute = lazy.Regexp(`path|file|dir|source|output|archive|zip|package`)

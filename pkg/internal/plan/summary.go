@@ -39,6 +39,8 @@ type Summary struct {
 	// IsDestroy marks a plan made in destroy mode. The JSON plan does not tell, so the caller sets it.
 	IsDestroy bool `json:"-"`
 
+	// managed holds the address of each object in the state or the plan, changed or not.
+	managed    map[string]bool
 	drift      map[string]drift
 	driftBlind bool // the engine is too old to report drift
 }

@@ -111,6 +111,23 @@ func TestProtect(t *testing.T) {
 	}
 }
 
+func TestIdleEntriesOfProtect(t *testing.T) {
+	s := summarize(t, []byte(`{"format_version": "1.2",
+	  "resource_changes": [
+	    {"address": "a.new", "previous_address": "a.old", "change": {"actions": ["no-op"]}},
+	    {"address": "data.a.read", "mode": "data", "change": {"actions": ["read"]}}],
+	  "prior_state": {"values": {"root_module": {"child_modules": [{"resources": [
+	    {"address": "module.m[0].a.untargeted", "mode": "managed"},
+	    {"address": "module.m[0].data.a.b", "mode": "data"}]}]}}}}`))
+	g := Guards{Protect: []string{"a.new", "a.old", "module.m.a.*", "a.nwe", "data.a.read", "module.m.data.a.b"}}
+	equal(t, g.Idle(s), []string{"a.nwe", "data.a.read", "module.m.data.a.b"})
+}
+
+func TestUnprotected(t *testing.T) {
+	g := Guards{Protect: []string{"a.db", `a.q["x.y"]`, "aws_*", "module.m", "b.c[0]", "d.e[*]"}}
+	equal(t, g.Unprotected([]string{" a.db", "a.db[1]", `a.q["x.y"]`, "aws_*", "aws_s3_*", "module.m.a.b", "d.e[*]", "a.*", "b.c"}), []string{"a.*", "b.c"})
+}
+
 func TestMaxDestroy(t *testing.T) {
 	s := Summary{Delete: []string{"a.x"}, Replace: []string{"a.y"}, Update: []string{"a.z"}, Forget: []string{"a.w"}}
 	equal(t, Guards{MaxDestroy: new(2), Protect: []string{"a.z"}}.Check(s), nil)
@@ -138,7 +155,10 @@ func TestReportsStayBounded(t *testing.T) {
 	for i := range 2000 {
 		many = append(many, fmt.Sprintf("a.b[%d]%s", i, strings.Repeat("`é", i%200)))
 	}
-	s := Summary{true, many, many, many, many, many, many, many, many, many, nil, nil, nil, nil, false}
+	s := Summary{
+		HasChanges: true, Create: many, Update: many, Replace: many, Delete: many,
+		Import: many, Move: many, Forget: many, Drifted: many, Outputs: many,
+	}
 	equal(t, len(s.DriftReport()), 12)
 	for _, unit := range []string{"`", "é", "  + line\n"} {
 		page := s.Markdown("prod", strings.Repeat(unit, 200_000))
