@@ -27,6 +27,9 @@ type Decoded struct {
 // SourceSecrets returns the credentials that every step of the resource knows.
 func (d Decoded) SourceSecrets() []string { return d.source.secrets() }
 
+// SourceProtect returns `protect` as it stands under source, even if params replaces it.
+func (d Decoded) SourceProtect() []string { return d.source.Protect }
+
 // Secrets returns the credentials in source and params.
 func (d Decoded) Secrets() []string { return append(d.secrets(), d.SourceSecrets()...) }
 
