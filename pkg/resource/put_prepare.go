@@ -153,6 +153,7 @@ func (p *put) useEngine(release toolchain.Engine, m *module.Module) (err error) 
 		return err
 	}
 	p.engine.Release, p.module = release, m
+	p.warnOfHazards()
 	p.around.Engines = func(context.Context) iter.Seq2[toolchain.Engine, error] {
 		return func(yield func(toolchain.Engine, error) bool) { yield(release, nil) }
 	}
