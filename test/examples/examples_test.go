@@ -154,6 +154,9 @@ func TestREADME(t *testing.T) {
 		pipelines++
 		p := newPlayer(t, match[1])
 		for _, j := range p.Jobs {
+			if !j.Serial && len(j.SerialGroups) == 0 {
+				t.Errorf("job %s is not serial, so an older commit could be applied after a newer one", j.Name)
+			}
 			p.play(j.Name)
 		}
 		if len(p.Proxy.Requests()) == 0 {

@@ -190,6 +190,7 @@ func (b *build) use(declared declaration) bool {
 	backend := testenv.S3BackendConfig(b.Proxy.URL, testenv.Terraform)
 	if given, ok := source["backend_config"].(harness.Map); ok && source["backend_type"] == "s3" {
 		backend["key"] = given["key"]
+		delete(backend, "use_lockfile") // a pipeline without a lock of its own must get the warning
 		maps.Copy(given, backend)
 		backend = given
 	}
