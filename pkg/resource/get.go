@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 
+	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/state"
@@ -14,9 +15,11 @@ import (
 
 // Get writes the files of the requested version into dir. It writes nothing to the backend.
 func Get(ctx context.Context, request Request, dir string, log io.Writer) (Response, error) {
+	relay := buildlog.NewRelay(ctx, log)
+	defer relay.Close()
 	g := get{version: request.Version, files: files(dir)}
 	defer g.cleanUp()
-	err := g.begin(config.Get, request, "", log)
+	err := g.begin(config.Get, request, "", relay)
 	if err == nil {
 		var response Response
 		if response, err = g.run(ctx); err == nil {

@@ -6,6 +6,10 @@
 // explains why as the last thing in the log, and returns the same text as its
 // error. Cancelling the context is an abort: a put then has ten seconds to
 // stop the engine and save its state.
+//
+// A step makes one call to log's Write at a time, and waits for it. After an
+// abort it waits only as long as those ten seconds allow, so it may return
+// while a last call is still blocked.
 package resource
 
 import (
