@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"terraform-resource/pkg/internal/backend"
+	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
@@ -19,6 +20,8 @@ import (
 
 // Put plans, applies or destroys an environment. Paths in the request start at dir.
 func Put(ctx context.Context, request Request, dir string, log io.Writer) (Response, error) {
+	relay := buildlog.NewRelay(ctx, log)
+	defer relay.Close()
 	grace, cancel := engine.Grace(ctx)
 	defer cancel()
 	// File times can lag the clock by a tick.
@@ -26,7 +29,7 @@ func Put(ctx context.Context, request Request, dir string, log io.Writer) (Respo
 	defer p.cleanUp()
 
 	var response Response
-	err := p.begin(config.Put, request, dir, log)
+	err := p.begin(config.Put, request, dir, relay)
 	if err == nil {
 		p.buildDir, err = filepath.Abs(dir)
 	}
