@@ -66,9 +66,15 @@ const (
 	guardian   runtime = "guardian"   // SIGTERM to every process, once a second
 )
 
-// abort stops a put as Concourse does, and demands that it ends by itself and leaves no process.
-// meanwhile runs after the first signal. The result's Took counts from that signal.
+// abort is stop, and demands a verdict that says so.
 func (w *world) abort(run *harness.Run, how runtime, meanwhile ...func()) *harness.Result {
+	w.t.Helper()
+	return w.failed(w.stop(run, how, meanwhile...), "^Error: the step was aborted")
+}
+
+// stop stops a put as Concourse does, and demands that it ends by itself and leaves no process.
+// meanwhile runs after the first signal. The result's Took counts from that signal.
+func (w *world) stop(run *harness.Run, how runtime, meanwhile ...func()) *harness.Result {
 	w.t.Helper()
 	signal := func() {
 		if run.Cmd.Process.Signal(syscall.SIGTERM) == nil && how == guardian {
@@ -102,6 +108,22 @@ func (w *world) abort(run *harness.Run, how runtime, meanwhile ...func()) *harne
 	}
 	result := run.Wait()
 	result.Took = time.Since(start)
+	w.endedCleanly(run)
+	return result
+}
+
+// wait is run.Wait for a step that must give up by itself. One that would wait for ever fails the test.
+func (w *world) wait(run *harness.Run) *harness.Result {
+	w.t.Helper()
+	defer time.AfterFunc(time.Minute, func() { _ = run.Cmd.Process.Kill() }).Stop()
+	result := run.Wait()
+	w.endedCleanly(run)
+	return result
+}
+
+// endedCleanly demands that a step was not killed, and has left no process.
+func (w *world) endedCleanly(run *harness.Run) {
+	w.t.Helper()
 	// A process that has been killed takes a moment to go.
 	left := survivors(run)
 	for deadline := time.Now().Add(5 * time.Second); len(left) > 0 && time.Now().Before(deadline); left = survivors(run) {
@@ -109,7 +131,9 @@ func (w *world) abort(run *harness.Run, how runtime, meanwhile ...func()) *harne
 	}
 	for _, p := range left {
 		_ = syscall.Kill(p.pid, syscall.SIGKILL)
-		w.t.Errorf("%s has survived:\n%s", p.command, result.Log)
+		w.t.Errorf("%s has survived:\n%s", p.command, run.Log)
 	}
-	return w.failed(result, "^Error: the step was aborted")
+	if !run.Cmd.ProcessState.Exited() {
+		w.t.Fatalf("it did not end by itself:\n%s", run.Log)
+	}
 }

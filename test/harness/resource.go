@@ -107,7 +107,13 @@ func (r *Resource) must(err error) {
 // Check runs check. A zero version stands for none.
 func (r *Resource) Check(version resource.Version) *Result {
 	r.t.Helper()
-	return r.Start("check", r.request(nil, version), "").Wait()
+	return r.StartCheck(version).Wait()
+}
+
+// StartCheck is Check without waiting.
+func (r *Resource) StartCheck(version resource.Version) *Run {
+	r.t.Helper()
+	return r.Start("check", r.request(nil, version), "")
 }
 
 // Get runs in, which fills dir.
@@ -171,9 +177,16 @@ func (r *Resource) Start(program string, stdin []byte, dir string) *Run {
 		run.Cmd.Args = append(run.Cmd.Args, dir)
 	}
 	run.Cmd.Dir, run.Cmd.Env = env["TMPDIR"], testenv.Environ(env)
-	run.Cmd.Stdin, run.Cmd.Stdout, run.Cmd.Stderr = bytes.NewReader(stdin), &run.stdout, &run.stderr
+	logOut, logIn, err := os.Pipe()
+	r.must(err)
+	defer logIn.Close()
+	run.stderr = startLogReader(logOut)
+	run.Cmd.Stdin, run.Cmd.Stdout, run.Cmd.Stderr = bytes.NewReader(stdin), &run.stdout, logIn
 	run.started = time.Now()
 	r.must(run.Cmd.Start())
-	r.t.Cleanup(func() { _ = run.Cmd.Process.Kill() })
+	r.t.Cleanup(func() {
+		_ = run.Cmd.Process.Kill()
+		run.stderr.readToEnd()
+	})
 	return run
 }

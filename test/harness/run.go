@@ -27,7 +27,8 @@ type Run struct {
 
 	t               testenv.T
 	program, inputs string
-	stdout, stderr  buffer
+	stdout          buffer
+	stderr          *logReader
 	started         time.Time
 	outside         *Proxy
 }
@@ -60,9 +61,6 @@ func (b *buffer) String() string {
 	return b.text.String()
 }
 
-// LogSoFar returns what the program has logged.
-func (r *Run) LogSoFar() string { return r.stderr.String() }
-
 // WaitFor waits until the log matches pattern.
 func (r *Run) WaitFor(pattern string) {
 	r.t.Helper()
@@ -78,7 +76,8 @@ func (r *Run) WaitFor(pattern string) {
 func (r *Run) Wait() *Result {
 	r.t.Helper()
 	r.OK = r.Cmd.Wait() == nil
-	r.Took, r.Stdout, r.Log = time.Since(r.started), r.stdout.String(), r.stderr.String()
+	r.Took = time.Since(r.started)
+	r.Stdout, r.Log = r.stdout.String(), r.stderr.readToEnd()
 	if err := r.verify(); err != nil {
 		r.t.Fatalf("%s: %v\nstdout: %s\nlog:\n%s", r.program, err, r.Stdout, r.Log)
 	}
@@ -111,6 +110,7 @@ func (r *Run) verify() error {
 			return fmt.Errorf("it failed, yet wrote to stdout")
 		case r.Cmd.ProcessState.ExitCode() != 1:
 			return fmt.Errorf("it ended with %v", r.Cmd.ProcessState)
+		case r.stderr.stopped.Load(): // the verdict had nowhere to go
 		case lines == 0 || lines > 20:
 			return fmt.Errorf("its verdict has %d lines", lines)
 		}
