@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"terraform-resource/internal/idle"
 )
 
 const (
@@ -107,16 +109,9 @@ func (t *transport) inner(secure bool) (*http.Transport, error) {
 			return nil, err
 		}
 	}
-	t.pool[secure] = &http.Transport{Proxy: t.proxyFor, DialContext: t.dial, TLSClientConfig: config}
+	dialer := &idle.Dialer{Dialer: net.Dialer{Timeout: t.patience / 2}, Silence: t.patience}
+	t.pool[secure] = &http.Transport{Proxy: t.proxyFor, DialContext: dialer.DialContext, TLSClientConfig: config}
 	return t.pool[secure], nil
-}
-
-func (t *transport) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: t.patience / 2}).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return impatientConn{conn, t.patience}, nil
 }
 
 func (t *transport) close() {
@@ -125,23 +120,6 @@ func (t *transport) close() {
 	for _, inner := range t.pool {
 		inner.CloseIdleConnections()
 	}
-}
-
-// impatientConn fails after a silence, in a handshake, a header or a body
-// alike. That also retires an idle connection before a firewall forgets it.
-type impatientConn struct {
-	net.Conn
-	patience time.Duration
-}
-
-func (c impatientConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.patience))
-	return c.Conn.Read(p)
-}
-
-func (c impatientConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.patience))
-	return c.Conn.Write(p)
 }
 
 func byteRange(limit int64) string { return fmt.Sprintf("bytes=0-%d", limit-1) }

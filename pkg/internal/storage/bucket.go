@@ -7,14 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"path"
 	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
@@ -41,6 +39,11 @@ type object struct {
 func (o object) exists() bool { return o.name != "" }
 
 func newBucket(key string, b config.Bucket, caBundle string) *bucket {
+	var roots *x509.CertPool
+	if pem, err := os.ReadFile(caBundle); err == nil && !strings.HasPrefix(b.Endpoint, "http://") {
+		roots = x509.NewCertPool()
+		roots.AppendCertsFromPEM(pem)
+	}
 	options := s3.Options{
 		Region:       cmp.Or(b.Region, "us-east-1"),
 		Credentials:  credentials.NewStaticCredentialsProvider(b.AccessKeyID, b.SecretAccessKey, ""),
@@ -48,13 +51,7 @@ func newBucket(key string, b config.Bucket, caBundle string) *bucket {
 		// Many S3-compatible services refuse the newer checksums.
 		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenRequired,
 		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
-		HTTPClient: awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
-			t.ResponseHeaderTimeout = time.Minute
-			if pem, err := os.ReadFile(caBundle); err == nil && !strings.HasPrefix(b.Endpoint, "http://") {
-				t.TLSClientConfig.RootCAs = x509.NewCertPool()
-				t.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem)
-			}
-		}),
+		HTTPClient:                 httpClient(bucketTimeouts, roots),
 	}
 	if b.Endpoint != "" {
 		if !strings.Contains(b.Endpoint, "://") {
@@ -144,6 +141,9 @@ func (b *bucket) delete(ctx context.Context, name string) error {
 
 // list returns the objects directly under bucket_path, from every page.
 func (b *bucket) list(ctx context.Context) ([]object, error) {
+	// A server can offer another page for ever, so the pages count as one transfer.
+	ctx, cancel := context.WithTimeout(ctx, bucketTimeouts.transfer)
+	defer cancel()
 	prefix := strings.TrimPrefix(b.path("")+"/", "/")
 	var all []object
 	for pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.Bucket.Bucket, Prefix: &prefix}); pages.HasMorePages(); {
