@@ -113,6 +113,12 @@ func (b *Backend) ownLock(ctx context.Context, workspace string) (*diagnose.Lock
 	switch {
 	case lock == nil:
 		return nil, err
+	case lock.ID == "" && b.Type == "http": // unlike the unnamed locks of pg and consul, it outlasts its holder
+		return nil, &diagnose.Problem{
+			Summary: fmt.Sprintf("%q is locked, perhaps by this put, but the backend does not say whose lock it is", workspace),
+			Advice:  "If no other run is going, remove the lock on the server in `lock_address`.",
+			Err:     errByHand,
+		}
 	case lock.ID != "" && lock.Created.IsZero():
 		return nil, &diagnose.Problem{
 			Summary: fmt.Sprintf("%q is locked, probably by this put, but the engine does not say whose lock it is", workspace),
