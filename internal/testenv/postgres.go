@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -187,6 +188,27 @@ func (p *Postgres) Get(workspace string) ([]byte, bool) {
 		p.t.Fatalf("%v", err)
 	}
 	return state, err == nil
+}
+
+// HoldCreationLock takes the lock that an engine holds while it creates a
+// workspace in the default schema, until release is called or the test ends.
+func (p *Postgres) HoldCreationLock() (release func()) {
+	p.t.Helper()
+	// Terraform has one such lock for the database. Current OpenTofu has one for each table.
+	table := fnv.New32()
+	table.Write([]byte("terraform_remote_state\x00states"))
+
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, p.ConnStr())
+	if err != nil {
+		p.t.Fatalf("%v", err)
+	}
+	release = func() { _ = conn.Close(ctx) }
+	p.t.Cleanup(release)
+	if _, err := conn.Exec(ctx, `select pg_advisory_lock(-1), pg_advisory_lock($1)`, -int64(table.Sum32())); err != nil {
+		p.t.Fatalf("%v", err)
+	}
+	return release
 }
 
 func (p *Postgres) session(use func(context.Context, *pgx.Conn) error) error {

@@ -120,13 +120,19 @@ func TestNoWaitingForOurOwnLock(t *testing.T) {
 	})
 }
 
+// useHTTP keeps the state in an http backend behind the proxy.
+func (w *world) useHTTP() {
+	server := testenv.StartHTTPBackend(w.t)
+	w.Proxy = harness.StartProxy(w.t, server.Handler)
+	server.URL, w.stored, w.locked = w.Proxy.URL, server.Get, server.Locked
+	w.Source["env_name"], w.Source["backend_type"], w.Source["backend_config"] = "default", "http", server.BackendConfig()
+}
+
 // Older engines tell nothing of a lock on the http backend but its id.
 func TestLockOfUnknownOwnerIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	w, server := newWorld(t, testenv.Terraform15), testenv.StartHTTPBackend(t)
-	w.Proxy = harness.StartProxy(t, server.Handler)
-	server.URL, w.stored, w.locked = w.Proxy.URL, server.Get, server.Locked
-	w.Source["env_name"], w.Source["backend_type"], w.Source["backend_config"] = "default", "http", server.BackendConfig()
+	w := newWorld(t, testenv.Terraform15)
+	w.useHTTP()
 	w.fail("UNLOCK", "refused", 0)
 	result := w.failed(w.Put(w.inputs, nil), "probably by this put")
 	w.heal()

@@ -18,8 +18,10 @@ type Lock struct {
 var (
 	lockField    = lazy.Regexp(`(?m)^\s*(ID|Who|Operation|Created):[ \t]+(\S.*)$`)
 	inlineLockID = lazy.Regexp(`lock ID: "([^"]+)"|already locked: ID=(\S+)`)
-	// pg and remote backends print the asker's own details where others print the holder's.
-	holderUnknown = lazy.Regexp(`Workspace is already locked|already locked for workspace creation|workspace already locked`)
+	// With these errors the engine prints the asker's own details where it otherwise prints the
+	// holder's: on pg, on remote backends, and on http if the refusal has no JSON body with an id.
+	holderUnknown = lazy.Regexp(`(?i)workspace (is )?already locked|already locked for workspace creation|` +
+		`remote state already locked(, failed to|: ID=( |$))`)
 )
 
 // Lock returns the lock that the engine met.

@@ -182,19 +182,37 @@ func (e *Engine) replaceProvider(ctx context.Context, workspace string, from, to
 	})
 }
 
-// Holder returns the lock on a workspace, or nil. Engines have no command for
-// that, so it tries to lock for a replacement that matches nothing.
+// Holder returns the lock on a workspace, or nil.
 func (e *Engine) Holder(ctx context.Context, workspace string) (*diagnose.Lock, error) {
-	nothing := state.Provider{Host: "provider.invalid", Namespace: "none", Type: "none"}
 	window := e.openWindow()
+	lock, err := e.probeLock(ctx, workspace)
+	window.To = time.Now()
+	if lock == nil || !window.Owns(*lock) {
+		return lock, err
+	}
+
+	// Either this very run took the lock and missed the answer, or the backend
+	// repeats the details of whoever asks. Then a second look shows another id.
+	again, err := e.probeLock(ctx, workspace)
+	window.To = time.Now()
+	if again != nil && again.ID != lock.ID && window.Owns(*again) {
+		return &diagnose.Lock{}, nil
+	}
+	if again != nil || err != nil {
+		e.stranded = append(e.stranded, window)
+	}
+	return again, err
+}
+
+// probeLock returns the lock that the engine meets, or nil. Engines have no
+// command for that, so it tries to lock for a replacement that matches nothing.
+func (e *Engine) probeLock(ctx context.Context, workspace string) (*diagnose.Lock, error) {
+	nothing := state.Provider{Host: "provider.invalid", Namespace: "none", Type: "none"}
 	err := e.replaceProvider(ctx, workspace, nothing, nothing, "0s")
 	failure, ok := errors.AsType[*diagnose.Failure](err)
 	switch {
 	case ok && failure.Kind() == diagnose.LockHeld:
 		lock := failure.Lock()
-		if window.To = time.Now(); window.Owns(lock) { // this very run took it, and missed the answer
-			e.stranded = append(e.stranded, window)
-		}
 		return &lock, nil
 	case ok && failure.GotPastLock():
 		return nil, nil
