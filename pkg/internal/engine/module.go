@@ -102,10 +102,7 @@ func (e *Engine) Import(ctx context.Context, address, id string, varFiles []stri
 // ShowJSON writes the engine's own JSON for a plan file. terraform-exec would
 // round its large numbers and hold it in memory several times.
 func (e *Engine) ShowJSON(ctx context.Context, planFile string, w io.Writer) error {
-	c := command{name: "show"}
-	if e.OpenTofu() {
-		c.args = e.earlyVariables()
-	}
+	c := command{name: "show", args: e.earlyVariables()}
 	return e.raw(ctx, rawCommand{command: c, argv: []string{"show", "-json", "-no-color", planFile}, stdout: w})
 }
 

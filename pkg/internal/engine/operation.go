@@ -185,7 +185,8 @@ func (e *Engine) ApplyPlan(ctx context.Context, op Operation, file string) (stri
 
 // ComparesVariables reports whether the engine refuses a plan file when any
 // source gives a variable another value, even a source that planning overrode.
-func (e *Engine) ComparesVariables() bool { return e.OpenTofu() && e.AtLeast("1.8") }
+// Earlier releases of OpenTofu refuse any variable beside a plan file.
+func (e *Engine) ComparesVariables() bool { return e.OpenTofu() && e.AtLeast("1.11") }
 
 // besidePlan drops the user's flags that shape a plan, except the variables that the apply needs again.
 func (e *Engine) besidePlan(user flags, op Operation) flags {

@@ -10,6 +10,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+
+	"terraform-resource/pkg/internal/module"
 )
 
 func encoded(as encoding.Encoding) func(string) string {
@@ -177,7 +179,7 @@ func TestReadImports(t *testing.T) {
 			})
 			imports, err := ReadImports(in.BuildDir, []string{"a", "b.JSON", "empty"})
 			must(t, err)
-			same(t, imports, []Import{{Address: `a.a["k"]`, ID: "no"}, {Address: "b.b", ID: "012345670123"}, {Address: "c.c", ID: "1.10"}})
+			same(t, imports, []module.Import{{Address: `a.a["k"]`, ID: "no"}, {Address: "b.b", ID: "012345670123"}, {Address: "c.c", ID: "1.10"}})
 		})
 	}
 }

@@ -11,12 +11,9 @@ import (
 	"terraform-resource/pkg/internal/state"
 )
 
-// Import is an existing object to bring into the state.
-type Import = module.Import
-
 // ReadImports reads `import_files`, of which later ones win. The result is
 // sorted by address.
-func ReadImports(buildDir string, paths []string) ([]Import, error) {
+func ReadImports(buildDir string, paths []string) ([]module.Import, error) {
 	ids := map[string]string{}
 	var faults []error
 	for _, path := range paths {
@@ -33,9 +30,9 @@ func ReadImports(buildDir string, paths []string) ([]Import, error) {
 			Err:     err,
 		}
 	}
-	var imports []Import
+	var imports []module.Import
 	for _, address := range slices.Sorted(maps.Keys(ids)) {
-		imports = append(imports, Import{Address: address, ID: ids[address]})
+		imports = append(imports, module.Import{Address: address, ID: ids[address]})
 	}
 	return imports, nil
 }
