@@ -65,7 +65,7 @@ func keys(s *Settings, vars value) []key {
 		{groupName, "generate_random_name", anywhere, flag(&s.GenerateRandomName), "false", limiting, "Makes up an unused name of two words. It wins over `env_name`."},
 		{groupName, "env", anywhere, textMap(&s.Env), "", 0, "Environment variables for the engine. `params` and `source` merge by name."},
 
-		{groupModule, "terraform_source", anywhere, text(&s.TerraformSource), "", 0, "The root module's directory. Every put but `action: unlock` needs it."},
+		{groupModule, "terraform_source", anywhere, text(&s.TerraformSource), "", 0, "The root module's directory. Every put but `action: unlock` needs it. Unless the action is destroy, it must hold configuration other than override files."},
 		{groupModule, "vars", anywhere, vars, "", 0, "Input variables. `params` and `source` merge by name."},
 		{groupModule, "var_files", anywhere, textList(&s.VarFiles), "", 0, "Files of variables, later ones winning. `.tfvars` is HCL; any other is YAML or JSON."},
 		{groupModule, "vars_from_files", anywhere, textMap(&s.VarsFromFiles), "", 0, "Map of variable to a file whose text is its value."},
