@@ -24,8 +24,8 @@ type progress struct {
 	stateTouched bool
 	// unsettled is set if the state or the lock could not be put right.
 	unsettled bool
-	// keptLock is a lock of ours that stays after a crash.
-	keptLock *diagnose.Lock
+	// settlement is what the store last found and did.
+	settlement backend.Settlement
 	// effect says what has changed, should the put fail from here on.
 	effect string
 	// success is the last line of a put that works.
@@ -44,8 +44,8 @@ func (p *put) settle(ctx context.Context, outcome backend.Outcome, failed error)
 		run.Unsaved = p.unsavedState()
 	}
 	var err error
-	p.keptLock, err = p.store.Settle(p.grace, p.name, run)
-	if kind == diagnose.StateNotSaved && run.Unsaved == "" && outcome != backend.Incidental {
+	p.settlement, err = p.store.Settle(p.grace, p.name, run)
+	if slices.ContainsFunc(diagnose.Failures(failed), (*diagnose.Failure).FailedToSave) && run.Unsaved == "" && outcome != backend.Incidental {
 		err = errors.Join(&diagnose.Problem{
 			Summary: fmt.Sprintf("the engine could not write the state of %q, and left no copy of it", p.name),
 			Effect:  "Infrastructure may have changed without being in the state.",
@@ -86,11 +86,12 @@ func (p *put) unsavedState() string {
 
 // settleApply settles an apply or a destroy, and returns nil if in the end all is well.
 func (p *put) settleApply(ctx context.Context, failed error) error {
-	outcome := backend.Applied
-	if failed != nil {
-		outcome = backend.Failed
-	}
 	failure, _ := errors.AsType[*diagnose.Failure](failed)
+	complete := failed == nil || failure != nil && p.failedOnlyAtTheEnd(failure)
+	outcome := backend.Failed
+	if complete {
+		outcome = backend.Applied
+	}
 	err := p.settle(ctx, outcome, failed)
 	switch {
 	case err == nil:
@@ -100,13 +101,20 @@ func (p *put) settleApply(ctx context.Context, failed error) error {
 			p.effect = "Some resources were changed."
 		}
 		return err
-	// Older engines do not report the apply's own errors once saving has failed.
-	case failure != nil && failure.OnlySaving() && p.engine.AtLeast("1.0"):
+	case complete && p.settlement.Repaired:
 		return nil
 	case p.engine.Began():
 		p.effect = p.describeChanges(failed)
 	}
 	return err
+}
+
+// failedOnlyAtTheEnd reports whether the engine says that it applied everything,
+// and then could not save or unlock. A guard's plan can fail to unlock as well.
+// Before Terraform 1.0, a failure to save hides the apply's other errors.
+func (p *put) failedOnlyAtTheEnd(failure *diagnose.Failure) bool {
+	applied := failure.Command == "apply" || failure.Command == "destroy"
+	return applied && failure.OnlySaving() && p.engine.AtLeast("1.0")
 }
 
 // describeChanges reads what a failed apply left in the backend.
@@ -152,8 +160,8 @@ func (p *put) complete(problem *diagnose.Problem) *diagnose.Problem {
 	kind := diagnose.KindOf(problem)
 	advice := []string{problem.Advice}
 	switch {
-	case p.keptLock != nil:
-		advice = append(advice, "The state is still locked. Check for such objects, then remove the lock:\n\n"+diagnose.UnlockStep(p.name, p.keptLock.ID))
+	case p.settlement.KeptLock != nil:
+		advice = append(advice, "The state is still locked. Check for such objects, then remove the lock:\n\n"+diagnose.UnlockStep(p.name, p.settlement.KeptLock.ID))
 	case p.unsettled, errors.Is(problem, backend.ErrLockLeft):
 	case kind.Died() || kind == diagnose.ProviderCrash || problem.Summary == diagnose.Aborted:
 		problem.Effect += " No lock of this put remains."

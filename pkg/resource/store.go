@@ -5,7 +5,6 @@ import (
 
 	"terraform-resource/pkg/internal/backend"
 	"terraform-resource/pkg/internal/config"
-	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/state"
 	"terraform-resource/pkg/internal/storage"
@@ -38,8 +37,8 @@ type store interface {
 	Replace(ctx context.Context, env string, replacements []state.Replacement) error
 	// Target says how the engine in the user's directory reaches the state.
 	Target(ctx context.Context, env string, user *engine.Engine) (backend.Target, error)
-	// Settle makes sure that what the engine did is stored. It returns a lock that was kept on purpose.
-	Settle(ctx context.Context, env string, run backend.Run) (*diagnose.Lock, error)
+	// Settle makes sure that what the engine did is stored.
+	Settle(ctx context.Context, env string, run backend.Run) (backend.Settlement, error)
 	Remove(ctx context.Context, env string) error
 	Unlock(ctx context.Context, env, id string) (bool, error)
 

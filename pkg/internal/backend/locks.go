@@ -70,7 +70,8 @@ func (b *Backend) Unlock(ctx context.Context, env, id string) (bool, error) {
 	lock, err := b.lookForLock(ctx, workspace)
 	switch {
 	case lock == nil:
-		return false, errors.Join(err, b.release(ctx, workspace))
+		_, releaseErr := b.release(ctx, workspace)
+		return false, errors.Join(err, releaseErr)
 	case lock.ID == "":
 		return false, &diagnose.Problem{
 			Summary: fmt.Sprintf("the state of %q is locked, but the %s backend does not name the lock", env, b.Type),
@@ -142,7 +143,8 @@ func (b *Backend) guarded(ctx context.Context, workspace string, write func() er
 		return err
 	}
 	b.stranded = append(b.stranded, windows...)
-	return errors.Join(err, b.release(grace, workspace))
+	_, releaseErr := b.release(grace, workspace)
+	return errors.Join(err, releaseErr)
 }
 
 // worthALook reports whether to look for a lock on a workspace that has just
@@ -177,8 +179,8 @@ func (b *Backend) worthALook(ctx context.Context, workspace string) bool {
 	return !errors.Is(err, direct.ErrAbsent)
 }
 
-// release removes this step's own lock, if there is one.
-func (b *Backend) release(ctx context.Context, workspace string) error {
+// release removes this step's own lock, and reports whether there was one.
+func (b *Backend) release(ctx context.Context, workspace string) (bool, error) {
 	var own *diagnose.Lock
 	err := b.Persist(ctx, "Releasing the lock", min(releaseTime, b.RecoveryTime()), func() error {
 		lock, err := b.ownLock(ctx, workspace)
@@ -195,9 +197,9 @@ func (b *Backend) release(ctx context.Context, workspace string) error {
 	})
 	if err == nil || errors.Is(err, errByHand) {
 		b.stranded = nil
-		return err
+		return own != nil && err == nil, err
 	}
-	return lockLeft(workspace, own)
+	return false, lockLeft(workspace, own)
 }
 
 func lockLeft(workspace string, own *diagnose.Lock) error {

@@ -40,17 +40,25 @@ type Run struct {
 // ErrUnsaved is inside the error of a state that exists only on this machine.
 var ErrUnsaved = errors.New("the state is not saved")
 
+// Settlement is what Settle found and did.
+type Settlement struct {
+	// Repaired is set if it saved a state that the engine could not, or removed a lock that the engine had left.
+	Repaired bool
+	// KeptLock is the lock that KeepLock kept.
+	KeptLock *diagnose.Lock
+}
+
 // Settle makes sure that a run's state is in the backend and its lock is gone.
-// It returns the lock that KeepLock kept.
-func (b *Backend) Settle(ctx context.Context, env string, run Run) (*diagnose.Lock, error) {
+func (b *Backend) Settle(ctx context.Context, env string, run Run) (Settlement, error) {
 	workspace := b.workspace(env)
 	b.stranded = append(b.stranded, run.Stranded...)
 	if b.scratch != nil { // on some backends even a read takes the lock
 		b.stranded = append(b.stranded, b.scratch.Stranded()...)
 	}
-	if run.Unsaved != "" {
+	saved := run.Unsaved != ""
+	if saved {
 		if err := b.recover(ctx, env, run); err != nil {
-			return nil, err
+			return Settlement{}, err
 		}
 	}
 	if run.KeepLock {
@@ -58,9 +66,10 @@ func (b *Backend) Settle(ctx context.Context, env string, run Run) (*diagnose.Lo
 		if err != nil && !errors.Is(err, errByHand) {
 			err = lockLeft(workspace, nil)
 		}
-		return lock, err
+		return Settlement{Repaired: saved, KeptLock: lock}, err
 	}
-	return nil, b.release(ctx, workspace)
+	released, err := b.release(ctx, workspace)
+	return Settlement{Repaired: saved || released}, err
 }
 
 // RecoveryVariable overrides how long saving a state is retried.

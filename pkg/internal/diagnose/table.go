@@ -72,14 +72,17 @@ func says(summary, advice string) func(*Failure, Situation) Problem {
 const inBackend = `(?i)(^(state|workspace|force-unlock)\b|^init:|existing workspaces|(load|loading|refresh|refreshing|inspecting|write|persist|lock) (\w+ )?states?:|` +
 	`state lock|configuring (the|\w+) backend|unable to list objects|querying cloud storage|read organization|organization (settings|entitlements)).*`
 
-// table is the one place that knows the engines' wording. The first match wins.
+var (
+	explainStateNotSaved   = says("ENGINE could not write the state of ENV to the backend", "Check the backend, then run the put again.")
+	explainLockNotReleased = says("ENGINE could not release the state lock of ENV", "Check the backend, then run the put again.")
+)
+
+// table knows the engines' wording, apart from the titles in diagnostic.go. The first match wins.
 var table = []rule{
 	{EngineCrash, `(TERRAFORM|OPENTOFU) CRASH`, explainEngineCrash},
 	{ProviderCrash, `Stack trace from the \S+ plugin|Error: Plugin did not respond|Error: Plugin error|Error: rpc error: code = Canceled desc = context canceled|The plugin\S* request was cancelled|code = Unavailable desc = (transport is closing|error reading from server|connection error)`, explainProviderCrash},
-	{StateNotSaved, `Failed to persist state to backend|Error: Failed to save state`, says(
-		"ENGINE could not write the state of ENV to the backend", "Check the backend, then run the put again.")},
-	{LockNotReleased, `Error releasing the state lock|Error unlocking \w+ state|Failed to unlock state`, says(
-		"ENGINE could not release the state lock of ENV", "Check the backend, then run the put again.")},
+	// These commands run no provider, and print some of their errors without a title.
+	{LockNotReleased, `^(init|workspace|state|force-unlock)\b.*(Error releasing the state lock|Error unlocking \w+ state|Failed to unlock state)`, explainLockNotReleased},
 	{LockHeld, `(?i)(\.tflock" failed|acquiring the state lock|locking state|failed to lock|lock workspace|loading state|load state).*` +
 		`(Lock Info:|already locked|PreconditionFailed|conditionNotMet|ConditionalCheckFailed|ConditionalRequestConflict|Error 412)|` +
 		// Consul names no holder during its lock delay, just after one has gone.
@@ -166,6 +169,19 @@ func (f *Failure) rule() rule {
 	case f.Signal != 0 && !f.Interrupted, f.Status > 1 && strings.Contains(f.Output, "\ngoroutine "):
 		return rule{kind: EngineCrash, explain: explainEngineCrash}
 	}
+	switch matched := f.firstMatch(); {
+	case matched.kind == EngineCrash, matched.kind == ProviderCrash:
+		return matched
+	case f.FailedToSave():
+		return rule{kind: StateNotSaved, explain: explainStateNotSaved}
+	case f.failedToUnlock():
+		return rule{kind: LockNotReleased, explain: explainLockNotReleased}
+	default:
+		return matched
+	}
+}
+
+func (f *Failure) firstMatch() rule {
 	flat := f.Command + ": " + f.flat()
 	for i, pattern := range patterns() {
 		if pattern.MatchString(flat) {
@@ -196,22 +212,9 @@ func (f *Failure) Explain(s Situation) *Problem {
 func (k Kind) Died() bool { return k == EngineCrash || k == EngineKilled }
 
 var (
-	errorTitle  = lazy.Regexp(`(?m)^Error:? .*$`)
-	aboutSaving = lazy.Regexp(`Failed to (save state|persist state to backend|create local state file)|Error (saving state|creating local state file|releasing the state lock|message:)`)
 	lockTrouble = lazy.Regexp(`releasing the state lock|Error unlocking|[Ff]ailed to unlock`)
 	lockAttempt = lazy.Regexp(`acquiring the state lock|[Ff]ailed to lock|[Ee]rror locking state`)
 )
-
-// OnlySaving reports whether every error concerns writing the state or releasing its lock.
-func (f *Failure) OnlySaving() bool {
-	titles := errorTitle().FindAllString(f.Output, -1)
-	for _, title := range titles {
-		if !aboutSaving().MatchString(title) {
-			return false
-		}
-	}
-	return len(titles) > 0 && !f.Interrupted
-}
 
 // MayHoldLock reports whether the run may have left a lock of its own: it
 // died, could not unlock, or never learnt whether it got the lock.

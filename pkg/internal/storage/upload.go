@@ -15,17 +15,21 @@ import (
 
 // Settle uploads what the engine wrote to the private copy. After a failed
 // apply the state takes the tainted name, until the next success.
-func (s *Storage) Settle(ctx context.Context, env string, run backend.Run) (*diagnose.Lock, error) {
+func (s *Storage) Settle(ctx context.Context, env string, run backend.Run) (backend.Settlement, error) {
+	return backend.Settlement{}, s.settle(ctx, env, run)
+}
+
+func (s *Storage) settle(ctx context.Context, env string, run backend.Run) error {
 	if run.Unsaved != "" { // the engine could not write even the local file
-		return nil, s.unsaved(env, run.Unsaved, errors.New("the engine could not write its local copy"))
+		return s.unsaved(env, run.Unsaved, errors.New("the engine could not write its local copy"))
 	}
 	sum, err := checksum(s.file)
 	if err != nil || !s.loaded || sum == [sha256.Size]byte{} || sum == s.synced && run.Outcome != backend.Applied {
-		return nil, err
+		return err
 	}
 	if run.Outcome == backend.Failed && !intact(s.file) {
 		s.loaded = false
-		return nil, &diagnose.Problem{
+		return &diagnose.Problem{
 			Summary: fmt.Sprintf("the engine stopped half way through writing the state of %q", env),
 			Effect:  "The bucket keeps the state from before this put, which lacks what the put changed.",
 			Advice:  "Import or delete what the log above shows as created, then run the put again.",
@@ -58,13 +62,13 @@ func (s *Storage) Settle(ctx context.Context, env string, run backend.Run) (*dia
 	})
 	switch {
 	case err != nil && (sum == s.synced || run.Engine == nil):
-		return nil, err // the bucket already holds these bytes, or the next put repeats the migration
+		return err // the bucket already holds these bytes, or the next put repeats the migration
 	case err != nil:
 		s.loaded = false
-		return nil, s.unsaved(env, s.file, err)
+		return s.unsaved(env, s.file, err)
 	case rival:
 		s.loaded = false
-		return nil, &diagnose.Problem{
+		return &diagnose.Problem{
 			Summary: fmt.Sprintf("another put wrote the state of %q, or destroyed it, while this one ran", env),
 			Effect:  fmt.Sprintf("Its state was not overwritten. This put's state is at %s.", s.bucket.url(name)),
 			Advice:  "Merge the two by hand. `storage` has no locking: put the jobs in one serial group, or move to a backend.",
@@ -77,9 +81,9 @@ func (s *Storage) Settle(ctx context.Context, env string, run backend.Run) (*dia
 		s.stored, s.tainted = object{}, written
 	}
 	if other.exists() {
-		return nil, s.Persist(ctx, "Removing the older object", s.RecoveryTime(), func() error { return s.bucket.delete(ctx, other.name) })
+		return s.Persist(ctx, "Removing the older object", s.RecoveryTime(), func() error { return s.bucket.delete(ctx, other.name) })
 	}
-	return nil, nil
+	return nil
 }
 
 // overtaken reports whether another put has written or deleted the state since
