@@ -120,14 +120,18 @@ func (b *bucket) upload(ctx context.Context, name, file string) error {
 		return err
 	}
 	defer in.Close()
+	return b.write(ctx, name, in)
+}
+
+func (b *bucket) write(ctx context.Context, name string, content io.ReadSeeker) error {
 	request := &s3.PutObjectInput{
-		Bucket: &b.Bucket.Bucket, Key: aws.String(b.path(name)), Body: in,
+		Bucket: &b.Bucket.Bucket, Key: aws.String(b.path(name)), Body: content,
 		ServerSideEncryption: types.ServerSideEncryption(b.ServerSideEncryption),
 	}
 	if b.KMSKeyID != "" {
 		request.ServerSideEncryption, request.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &b.KMSKeyID
 	}
-	_, err = b.client.PutObject(ctx, request)
+	_, err := b.client.PutObject(ctx, request)
 	return b.problem("write", name, err)
 }
 
