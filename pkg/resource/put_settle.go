@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -37,15 +36,16 @@ type progress struct {
 func (p *put) settle(ctx context.Context, outcome backend.Outcome, failed error) error {
 	kind := diagnose.KindOf(failed)
 	run := backend.Run{
-		Outcome: outcome, Engine: p.engine, Start: p.start, Stranded: p.engine.Stranded(),
+		Outcome: outcome, Engine: p.engine, Start: p.start, Stranded: p.engine.Stranded(), Passphrase: p.PlanEncryptionKey,
 		KeepLock: kind.Died() && p.engine.Began() && ctx.Err() == nil,
 	}
 	if failed != nil {
-		run.Unsaved = p.unsavedState()
+		run.Unsaved = p.engine.TakeUnsaved(p.started)
 	}
+	p.finally(p.around.RemoveSpareDir)
 	var err error
 	p.settlement, err = p.store.Settle(p.grace, p.name, run)
-	if slices.ContainsFunc(diagnose.Failures(failed), (*diagnose.Failure).FailedToSave) && run.Unsaved == "" && outcome != backend.Incidental {
+	if slices.ContainsFunc(diagnose.Failures(failed), (*diagnose.Failure).FailedToSave) && run.Unsaved == nil && outcome != backend.Incidental {
 		err = errors.Join(&diagnose.Problem{
 			Summary: fmt.Sprintf("the engine could not write the state of %q, and left no copy of it", p.name),
 			Effect:  "Infrastructure may have changed without being in the state.",
@@ -72,16 +72,6 @@ func (p *put) restate(failure *diagnose.Failure) error {
 		problem.Advice = "The state is saved and unlocked now, but the engine did not say whether its work was complete. Run the put again."
 	}
 	return problem
-}
-
-// unsavedState returns the file in which this put's engine left a state that it could not write.
-func (p *put) unsavedState() string {
-	for _, file := range []string{p.engine.DumpedState(), p.engine.UnsavedState()} {
-		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && !info.ModTime().Before(p.started) {
-			return file
-		}
-	}
-	return ""
 }
 
 // settleApply settles an apply or a destroy, and returns nil if in the end all is well.
@@ -120,10 +110,17 @@ func (p *put) failedOnlyAtTheEnd(failure *diagnose.Failure) bool {
 // describeChanges reads what a failed apply left in the backend.
 func (p *put) describeChanges(failed error) string {
 	effect := "Some resources were changed."
-	current, err := p.store.Read(p.grace, p.name, state.Whole)
-	// On Guardian, the signals of an abort can hit an engine that is reading.
-	for retries := 3; retries > 0 && len(diagnose.Failures(err)) > 0; retries-- {
-		current, err = p.store.Read(p.grace, p.name, state.Whole)
+	var current *state.Snapshot
+	err := p.around.Attempt(p.grace, func(ctx context.Context) (err error) {
+		current, err = p.store.Read(ctx, p.name, state.Whole)
+		// On Guardian, the signals of an abort can hit an engine that is reading.
+		for retries := 3; retries > 0 && len(diagnose.Failures(err)) > 0; retries-- {
+			current, err = p.store.Read(ctx, p.name, state.Whole)
+		}
+		return err
+	})
+	if err != nil {
+		effect += " The saved state could not be read."
 	}
 	if err == nil && current != nil {
 		p.start = current

@@ -72,8 +72,9 @@ func (w *world) dumping() *world {
 func (w *world) shell(dir, script string) []byte {
 	w.t.Helper()
 	env := maps.Clone(w.Env)
-	if pipeline, ok := w.Source["env"].(Map); ok {
-		env["TF_ENCRYPTION"] = pipeline["TF_ENCRYPTION"].(string)
+	pipeline, _ := w.Source["env"].(Map)
+	for name, value := range pipeline {
+		env[name] = value.(string)
 	}
 	env["TF_CLI_ARGS_state_push"] = "-no-color"
 	var stderr strings.Builder
@@ -137,10 +138,31 @@ func TestOutageAfterAFailedApply(t *testing.T) {
 	w.has(w.failed(run.Wait(), "^Error: Terraform .* failed during apply", "has 3 resource instances"), "a", "b")
 }
 
-// followSteps runs the commands in a verdict. The container is this machine, so `fly intercept` only runs its command.
+// inConcourse gives a put the variables of a build.
+func (w *world) inConcourse() {
+	w.Env["ATC_EXTERNAL_URL"], w.Env["BUILD_TEAM_NAME"], w.Env["BUILD_ID"] = "https://ci.invalid", "ops", "1234"
+}
+
+// fly stands in for the real one, and knows only the build of inConcourse. The
+// container is this machine, so it just runs the command that it is given.
+const fly = `fly() {
+  case "$*" in
+    "intercept --url https://ci.invalid/teams/ops/builds/1234 --step-type put -- "*) ;;
+    "intercept --url https://ci.invalid/teams/ops/builds/1234 --handle $(uname -n) -- "*) ;;
+    *) return 1
+  esac
+  shift 6; "$@"
+}
+`
+
+// followSteps runs the commands in a verdict.
 func (w *world) followSteps(result *harness.Result) {
 	w.t.Helper()
-	dir := w.t.TempDir()
+	w.followStepsIn(w.t.TempDir(), result)
+}
+
+func (w *world) followStepsIn(dir string, result *harness.Result) {
+	w.t.Helper()
 	var settings strings.Builder
 	config, _ := w.Source["backend_config"].(Map)
 	for name, value := range config {
@@ -149,12 +171,12 @@ func (w *world) followSteps(result *harness.Result) {
 		fmt.Fprintf(&settings, "%s = %s\n", name, text)
 	}
 	w.must(os.WriteFile(filepath.Join(dir, "backend.hcl"), []byte(settings.String()), 0o600))
-	steps := regexp.MustCompile(`(?m)^  (fly|mv|echo|terraform|tofu|aws) .*$`).FindAllString(result.Verdict(), -1)
+	steps := regexp.MustCompile(`(?m)^  (fly|cp|mv|echo|terraform|tofu|aws) .*$`).FindAllString(result.Verdict(), -1)
 	if unlock := regexp.MustCompile("run `(.* )ID` and push again").FindStringSubmatch(result.Verdict()); unlock != nil {
 		push := steps[len(steps)-1]
 		steps[len(steps)-1] += ` 2> refusal || { ` + unlock[1] + `$(sed -n 's/.* ID: *//p' refusal | tail -1) && ` + push + `; }`
 	}
-	w.shell(dir, `fly() { shift 8; "$@"; }; aws() { cp "$3" upload; echo "$4 $6" > destination; }`+"\n"+strings.Join(steps, "\n"))
+	w.shell(dir, fly+`aws() { cp "$3" upload; echo "$4 $6" > destination; }`+"\n"+strings.Join(steps, "\n"))
 	if w.Source["storage"] != nil {
 		key, ok := strings.CutSuffix(w.read(filepath.Join(dir, "destination")), " "+w.Proxy.URL+"\n")
 		if !ok {
@@ -172,8 +194,14 @@ func TestOutageThatLasts(t *testing.T) {
 	each(t, "encrypted storage", cases, func(t *testing.T, setUp func(*testing.T) *world) {
 		w := setUp(t)
 		w.impatient()
+		w.inConcourse()
+		// The shell must not get to interpret any of these names.
+		w.name, w.Env["TMPDIR"] = "a$b&c", filepath.Join(w.flags, "it's $here")
+		w.must(os.Mkdir(w.Env["TMPDIR"], 0o700))
+		w.must(os.Rename(filepath.Join(w.inputs, "repo"), filepath.Join(w.inputs, "my repo")))
+		w.Source["env_name"], w.Source["terraform_source"], w.Plant = w.name, "my repo", false
 		w.fail(".", "refused", 2)
-		result := w.failed(w.Put(w.inputs, Map{"delete_on_failure": true}), "^Error: the new state of .* could not be saved", "Run no other put first")
+		result := w.failed(w.Put(w.inputs, Map{"delete_on_failure": true}), "^Error: the new state of .* could not be saved", "Run no other put first", "fly intercept")
 		w.printsNoState(result)
 		w.logged(result, 0, "then run the put again|Destroying")
 		w.heal()

@@ -5,10 +5,7 @@ package backend
 
 import (
 	"context"
-	"errors"
 	"iter"
-	"os"
-	"path/filepath"
 	"sync/atomic"
 
 	"terraform-resource/pkg/internal/direct"
@@ -36,6 +33,8 @@ type Surroundings struct {
 	EarlyVarFiles []string
 
 	saidWhy atomic.Bool
+	// spareDir stands in for TempDir once the disk is full.
+	spareDir string
 }
 
 // Backend is a Store on a backend. It is not safe for concurrent use.
@@ -123,26 +122,4 @@ func (b *Backend) through(d Definition, workspace string) *Backend {
 		b.aliases[workspace] = New(d, b.Surroundings)
 	}
 	return b.aliases[workspace]
-}
-
-func (s *Surroundings) tempFile(pattern string) (string, error) {
-	file, err := os.CreateTemp(s.TempDir, pattern)
-	if err != nil {
-		return "", err
-	}
-	return file.Name(), file.Close()
-}
-
-// Keep moves a file out of the step's temporary directory, so that it is still
-// there for `fly intercept`, and returns where it is.
-func (s *Surroundings) Keep(file string) (string, error) {
-	if inside, err := filepath.Rel(s.TempDir, file); err == nil && filepath.IsLocal(inside) {
-		dir, err := os.MkdirTemp("", "terraform-resource-kept-")
-		if err != nil {
-			return file, err
-		}
-		kept := filepath.Join(dir, filepath.Base(file))
-		return kept, errors.Join(os.Rename(file, kept), os.Chmod(kept, 0o600))
-	}
-	return file, os.Chmod(file, 0o600)
 }

@@ -107,6 +107,9 @@ func (b *Backend) lookForLock(ctx context.Context, workspace string) (*diagnose.
 // ownLock returns the lock on a workspace if a run of this step left it there.
 // If the engine tells only a lock's id, it cannot know, and says so.
 func (b *Backend) ownLock(ctx context.Context, workspace string) (*diagnose.Lock, error) {
+	if b.scratch != nil { // on some backends even a read takes the lock
+		b.stranded = append(b.stranded, b.scratch.Stranded()...)
+	}
 	if len(b.stranded) == 0 {
 		return nil, nil
 	}
@@ -182,7 +185,7 @@ func (b *Backend) worthALook(ctx context.Context, workspace string) bool {
 // release removes this step's own lock, and reports whether there was one.
 func (b *Backend) release(ctx context.Context, workspace string) (bool, error) {
 	var own *diagnose.Lock
-	err := b.Persist(ctx, "Releasing the lock", min(releaseTime, b.RecoveryTime()), func() error {
+	err := b.Retry(ctx, "Releasing the lock", min(releaseTime, b.RecoveryTime()), func(ctx context.Context) error {
 		lock, err := b.ownLock(ctx, workspace)
 		if lock != nil {
 			own, err = lock, b.forceUnlock(ctx, workspace, lock.ID)

@@ -1,19 +1,21 @@
 package backend
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/cenkalti/backoff/v5"
 
 	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/diagnose"
-	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/state"
 )
 
@@ -29,56 +31,74 @@ type recovery struct {
 	own *diagnose.Lock
 	// first is the backend's state when it first answered again.
 	first *state.Snapshot
+	// stored is the backend's state, as last seen.
+	stored *state.Snapshot
 	// overtaken is set once the backend turns out to hold another run's work.
 	overtaken bool
 }
 
 func (b *Backend) recover(ctx context.Context, env string, run Run) error {
 	b.Log.Warnf("the engine could not write the state. Trying again for up to %s.", buildlog.Duration(b.RecoveryTime()))
-	r := recovery{Backend: b, env: env, run: run}
-	err := r.load(ctx)
-	if err == nil {
-		err = b.Persist(ctx, "Saving the state", b.RecoveryTime(), func() error { return r.attempt(ctx) })
-	}
-	if err != nil {
+	r := recovery{Backend: b, env: env, run: run, stored: run.Start}
+	if err := b.Retry(ctx, "Saving the state", b.RecoveryTime(), r.attempt); err != nil {
 		return r.giveUp(err)
 	}
 	b.Log.Printf("The state is saved and was read back.")
-	return os.Remove(run.Unsaved)
+	_ = os.Remove(run.Unsaved.File) // there may be none
+	return nil
 }
 
+// load decodes the unsaved state, unless an earlier attempt has.
 func (r *recovery) load(ctx context.Context) (err error) {
-	local := New(Local(r.run.Unsaved), r.Surroundings)
-	defer local.Close()
-	if r.snapshot, r.text, err = local.whole(ctx, Default); r.snapshot == nil {
-		return cmp.Or(err, errors.New("the engine's file is empty"))
+	if r.snapshot != nil {
+		return nil
 	}
-	// From 1.7, OpenTofu counts writing that file as one more change.
-	if e := r.run.Engine; e.OpenTofu() && e.AtLeast("1.7") && r.run.Unsaved == e.UnsavedState() {
+	if r.snapshot, r.text, err = r.Decode(ctx, r.run.Unsaved.Text); r.snapshot == nil {
+		return cmp.Or(err, state.ErrEmpty)
+	}
+	// From 1.7, OpenTofu counts writing errored.tfstate as one more change.
+	if e := r.run.Engine; e.OpenTofu() && e.AtLeast("1.7") && r.run.Unsaved.File != "" {
 		r.snapshot.Serial = max(r.snapshot.Serial, 1) - 1
 	}
 	return nil
 }
 
-// whole returns an environment's state and its text.
-func (b *Backend) whole(ctx context.Context, env string) (*state.Snapshot, []byte, error) {
-	file, err := b.tempFile("whole-*.tfstate")
+// Decode returns the state in text, and its text in clear. Only an encrypted one needs an engine and a file.
+func (s *Surroundings) Decode(ctx context.Context, text []byte) (*state.Snapshot, []byte, error) {
+	snapshot, err := state.Decode(bytes.NewReader(text), state.Whole)
+	if !errors.Is(err, state.ErrEncrypted) {
+		return snapshot, text, err
+	}
+	s.avoidFullDisk(len(text))
+	file, err := writeTemp(s.workDir(), "encrypted-*.tfstate", text)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer os.Remove(file)
-	snapshot, err := b.Fetch(ctx, env, state.Whole, file)
-	if snapshot == nil {
-		return nil, nil, err
-	}
-	text, err := os.ReadFile(file)
-	if err != nil {
+	local := New(Local(file), s)
+	defer local.Close()
+	return local.whole(ctx, Default)
+}
+
+// whole returns an environment's state and its text.
+func (b *Backend) whole(ctx context.Context, env string) (snapshot *state.Snapshot, text []byte, err error) {
+	found, err := b.read(ctx, b.workspace(env), reading{complete: true, take: func(r io.Reader) (err error) {
+		if text, err = io.ReadAll(r); err == nil {
+			snapshot, err = state.Decode(bytes.NewReader(text), state.Whole)
+		}
+		return err
+	}})
+	if !found {
 		return nil, nil, err
 	}
 	return snapshot, text, nil
 }
 
 func (r *recovery) attempt(ctx context.Context) error {
+	r.avoidFullDisk(len(r.run.Unsaved.Text))
+	if err := r.load(ctx); err != nil {
+		return err
+	}
 	own, err := r.ownLock(ctx, r.workspace(r.env))
 	if err != nil && !errors.Is(err, errByHand) { // under a lock that may be anyone's, the push fails by itself
 		return err
@@ -88,6 +108,7 @@ func (r *recovery) attempt(ctx context.Context) error {
 	if err != nil || state.SameContent(r.text, text) { // an earlier write arrived, and only its reply was lost
 		return err
 	}
+	r.stored = current
 	if err := r.mayReplace(current); err != nil {
 		r.overtaken = true
 		return backoff.Permanent(err)
@@ -118,10 +139,6 @@ func (r *recovery) push(ctx context.Context, current *state.Snapshot) error {
 	if current != nil {
 		text = state.WithSerial(text, current.Serial+1)
 	}
-	file := filepath.Join(r.TempDir, "unsaved.tfstate")
-	if err := os.WriteFile(file, text, 0o600); err != nil {
-		return err
-	}
 	b, workspace := r.Backend, r.workspace(r.env)
 	if r.own != nil {
 		b, workspace = b.alias(workspace)
@@ -130,58 +147,71 @@ func (r *recovery) push(ctx context.Context, current *state.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	err = s.Push(ctx, workspace, file, engine.PushOptions{Unlocked: r.own != nil, NoWait: true})
+	err = s.PushText(ctx, workspace, text, r.own)
 	r.stranded = append(r.stranded, s.Stranded()...)
 	return err
 }
 
-// giveUp keeps the file, and says how to finish by hand.
+// giveUp keeps the state, and says how to finish by hand.
 func (r *recovery) giveUp(cause error) error {
 	workspace := r.workspace(r.env)
-	problem := r.Unsaved(r.env, r.run.Unsaved, brief(workspace, cause))
-	tool := r.run.Engine.Release.Kind.Binary()
-	var steps []string
-	if r.Encryption != nil || r.Env["TF_ENCRYPTION"] != "" {
-		problem.Advice += "\nAdd your encryption settings: only a decrypted file can be pushed."
-		steps = append(steps, "mv errored.tfstate terraform.tfstate && TOOL state pull > errored.tfstate && rm terraform.tfstate")
+	problem, kept := r.Rescue(Rescue{
+		Env: r.env, Unsaved: *r.run.Unsaved, Why: brief(workspace, cause),
+		Snapshot: r.snapshot, Stored: r.stored, Passphrase: r.run.Passphrase, Steps: r.stepsByHand(),
+	})
+	if !kept && len(r.stranded) > 0 { // otherwise the steps deal with the lock
+		return errors.Join(problem, lockLeft(workspace, r.own))
 	}
-	block := fmt.Sprintf(`"backend":{%q:{}}`, r.Type)
-	if r.Type == "cloud" {
-		block = `"cloud":{YOUR_SETTINGS}`
-	}
-	steps = append(steps, fmt.Sprintf(`echo '{"terraform":{%s}}' > backend.tf.json`, block), "TOOL init -backend-config=backend.hcl")
-	if workspace != Default {
-		steps = append(steps, "TOOL workspace select '"+workspace+"'")
-	}
-	host, _ := os.Hostname() // without it, the lock's time tells
-	closing := fmt.Sprintf("If the push meets this put's lock (Who: ...@%s), run `%s force-unlock -force ID` and push again.\n", host, tool)
-	if r.own != nil {
-		steps, closing = append(steps, "TOOL force-unlock -force "+r.own.ID), ""
-	}
-	steps = append(steps, "TOOL state push errored.tfstate")
-	if r.overtaken {
-		closing += "Before the push, merge the backend's state (`" + tool + " state pull`) into the file by hand."
-	} else {
-		closing += "If another run has written since, merge the two by hand; never force the push."
-	}
-	problem.Advice += "\nWith `env` exported and `backend_config` in backend.hcl, once the backend works:\n  " +
-		strings.ReplaceAll(strings.Join(steps, "\n  "), "TOOL ", tool+" ") + "\n" + closing
 	return problem
 }
 
-// Unsaved keeps the only copy of a state, and starts the advice on how to rescue it.
-func (s *Surroundings) Unsaved(env, file, why string) *diagnose.Problem {
-	kept, err := s.Keep(file)
-	details := []string{why}
-	if err != nil {
-		details = append(details, err.Error())
+// stepsByHand says how to push ./errored.tfstate.
+func (r *recovery) stepsByHand() string {
+	tool := r.run.Engine.Release.Kind.Binary()
+	var lines []string
+	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+
+	encrypted := r.Encryption != nil || r.Env["TF_ENCRYPTION"] != ""
+	if encrypted {
+		say("Add your encryption settings: only a decrypted file can be pushed.")
 	}
-	return &diagnose.Problem{
-		Summary: fmt.Sprintf("the new state of %q could not be saved", env),
-		Details: details,
-		Effect:  "Infrastructure may have changed, and the only record of it is in this container. Run no other put first.",
-		Advice: fmt.Sprintf("Copy it into an empty directory while the container lasts:\n  fly -t TARGET intercept -b %s -s STEP -- cat %s > errored.tfstate",
-			cmp.Or(s.Env["BUILD_ID"], "BUILD_ID"), kept),
-		Err: ErrUnsaved,
+	say("With `env` exported and `backend_config` in backend.hcl, once the backend works:")
+	if encrypted {
+		say("  mv errored.tfstate terraform.tfstate && %s state pull > errored.tfstate && rm terraform.tfstate", tool)
 	}
+	say("  echo %s > backend.tf.json", ShellWord(r.jsonBlock()))
+	if r.Type == "cloud" {
+		say("  %s init", tool)
+	} else {
+		say("  %s init -backend-config=backend.hcl", tool)
+	}
+	if workspace := r.workspace(r.env); workspace != Default {
+		say("  %s workspace select %s", tool, ShellWord(workspace))
+	}
+	if r.own != nil {
+		say("  %s force-unlock -force %s", tool, ShellWord(r.own.ID))
+	}
+	say("  %s state push errored.tfstate", tool)
+	if r.own == nil {
+		host, _ := os.Hostname() // without it, the lock's time tells
+		say("If the push meets this put's lock (Who: ...@%s), run `%s force-unlock -force ID` and push again.", host, tool)
+	}
+	if r.overtaken {
+		say("Before the push, merge the backend's state (`%s state pull`) into the file by hand.", tool)
+	} else {
+		say("If another run has written since, merge the two by hand; never force the push.")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// jsonBlock is block on one line.
+func (d Definition) jsonBlock() string {
+	if d.Type != "cloud" {
+		return fmt.Sprintf(`{"terraform":{"backend":{%q:{}}}}`, d.Type)
+	}
+	// A cloud block takes no -backend-config.
+	settings := maps.Clone(d.Settings)
+	delete(settings, "token")
+	text, _ := json.Marshal(settings) // it was decoded from JSON
+	return fmt.Sprintf(`{"terraform":{"cloud":%s}}`, text)
 }

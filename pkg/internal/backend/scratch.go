@@ -24,6 +24,8 @@ type scratch struct {
 	*engine.Engine
 	// cache, if set, is a copy of init's result that a later check will reuse.
 	cache string
+	// parent is the workDir that it was made in.
+	parent string
 }
 
 func (s *Surroundings) firstEngine(ctx context.Context) (toolchain.Engine, error) {
@@ -44,7 +46,7 @@ func (b *Backend) writer(ctx context.Context) (*scratch, error) {
 
 // use makes b.scratch the scratch directory of an engine.
 func (b *Backend) use(ctx context.Context, release toolchain.Engine) (err error) {
-	if b.scratch == nil || b.scratch.Release.Path != release.Path {
+	if b.scratch == nil || b.scratch.Release.Path != release.Path || b.scratch.parent != b.workDir() {
 		b.scratch, err = b.newScratch(ctx, release, b.initialised)
 	}
 	return err
@@ -62,11 +64,14 @@ func (b *Backend) newScratch(ctx context.Context, release toolchain.Engine, init
 	setup := b.Setup
 	setup.Env = maps.Clone(b.Env)
 	delete(setup.Env, "TF_DATA_DIR")
+	if b.spareDir != "" { // before Terraform 1.1, every command writes a temporary file
+		setup.Env["TMPDIR"] = b.spareDir
+	}
 	e, err := engine.New(release, dir, setup)
 	if err != nil {
 		return nil, err
 	}
-	s := &scratch{Engine: e}
+	s := &scratch{Engine: e, parent: b.workDir()}
 	if b.KeepInit && b.Type != "local" && !b.Hosted() {
 		s.cache = b.cacheFile(release)
 		initialised = s.cache
@@ -85,7 +90,7 @@ func (b *Backend) newScratch(ctx context.Context, release toolchain.Engine, init
 }
 
 func (b *Backend) init(ctx context.Context, e *engine.Engine) error {
-	file, err := b.writeSettings(b.TempDir)
+	file, err := b.writeSettings(b.workDir())
 	if err != nil {
 		return err
 	}
@@ -139,7 +144,7 @@ var (
 // from the module: credentials files, CA bundles, key files. Everything on the
 // way down from the build directory is linked, except the configuration itself.
 func (b *Backend) shadow() (string, error) {
-	dir, err := os.MkdirTemp(b.TempDir, "scratch-")
+	dir, err := os.MkdirTemp(b.workDir(), "scratch-")
 	if err != nil || b.ModuleDir == "" {
 		return dir, err
 	}

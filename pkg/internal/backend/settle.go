@@ -3,11 +3,7 @@ package backend
 import (
 	"context"
 	"errors"
-	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
-	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/state"
@@ -30,9 +26,11 @@ type Run struct {
 	Engine *engine.Engine
 	// Start is the state before it.
 	Start *state.Snapshot
-	// Unsaved is the file of a state that the engine could not write.
-	Unsaved  string
-	Stranded []engine.Window
+	// Unsaved is the state that the engine could not write, if any.
+	Unsaved *engine.Unsaved
+	// Passphrase lets a state that can be kept nowhere else be printed.
+	Passphrase string
+	Stranded   []engine.Window
 	// KeepLock leaves a lock of ours in place, as a warning that the state may lack objects.
 	KeepLock bool
 }
@@ -52,17 +50,21 @@ type Settlement struct {
 func (b *Backend) Settle(ctx context.Context, env string, run Run) (Settlement, error) {
 	workspace := b.workspace(env)
 	b.stranded = append(b.stranded, run.Stranded...)
-	if b.scratch != nil { // on some backends even a read takes the lock
-		b.stranded = append(b.stranded, b.scratch.Stranded()...)
-	}
-	saved := run.Unsaved != ""
+	saved := run.Unsaved != nil
 	if saved {
 		if err := b.recover(ctx, env, run); err != nil {
 			return Settlement{}, err
 		}
 	}
+	if len(b.stranded) > 0 { // the look for a lock takes an engine run
+		b.avoidFullDisk(0)
+	}
 	if run.KeepLock {
-		lock, err := b.ownLock(ctx, workspace)
+		var lock *diagnose.Lock
+		err := b.Attempt(ctx, func(ctx context.Context) (err error) {
+			lock, err = b.ownLock(ctx, workspace)
+			return err
+		})
 		if err != nil && !errors.Is(err, errByHand) {
 			err = lockLeft(workspace, nil)
 		}
@@ -70,29 +72,6 @@ func (b *Backend) Settle(ctx context.Context, env string, run Run) (Settlement, 
 	}
 	released, err := b.release(ctx, workspace)
 	return Settlement{Repaired: saved || released}, err
-}
-
-// RecoveryVariable overrides how long saving a state is retried.
-const RecoveryVariable = "TF_RESOURCE_RECOVERY_TIMEOUT"
-
-// RecoveryTime is how long saving a state is retried.
-func (s *Surroundings) RecoveryTime() time.Duration {
-	if d, err := time.ParseDuration(s.Env[RecoveryVariable]); err == nil && d > 0 {
-		return d
-	}
-	return 5 * time.Minute
-}
-
-// Persist repeats attempt with growing pauses until it works, is refused for good, or time is up.
-func (s *Surroundings) Persist(ctx context.Context, what string, limit time.Duration, attempt func() error) error {
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = 250*time.Millisecond, 15*time.Second
-	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, attempt() },
-		backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(limit),
-		backoff.WithNotify(func(_ error, pause time.Duration) {
-			s.Log.Printf("%s failed; trying again in %s.", what, buildlog.Duration(pause))
-		}))
-	return err
 }
 
 // brief is an error in one line.

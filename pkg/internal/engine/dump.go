@@ -1,16 +1,13 @@
 package engine
 
 import (
-	"errors"
+	"encoding/json"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 
 	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/buildlog"
-	"terraform-resource/pkg/internal/diagnose"
 )
 
 var (
@@ -20,6 +17,9 @@ var (
 	createdLine = lazy.Regexp(`^(\S.*): Creation complete after `)
 )
 
+// jsonDump starts the line that holds the state when the engine runs with -json.
+const jsonDump = `{"@level":"info","@message":"Emergency state dump",`
+
 // sieve passes one stream on, except for the state that an engine prints when
 // it can save it nowhere: on stderr, or on stdout before Terraform 0.15.
 type sieve struct {
@@ -27,7 +27,11 @@ type sieve struct {
 	next io.Writer
 	// stateless is set for a stream that never carries a state.
 	stateless bool
-	dump      strings.Builder
+	// dump is the last state before the engine's errors. An earlier one is part
+	// of its debug log, and a later one is quoted from a provider or a provisioner.
+	dump strings.Builder
+	// dumpEnded is set once those errors have begun, and dumpLabelled if the engine itself called the state a dump.
+	dumpEnded, dumpLabelled bool
 	// created are the addresses whose creation the engine has reported.
 	created []string
 	// unlockFailed is for Terraform 0.13, which says so on stdout and still exits 0.
@@ -47,16 +51,25 @@ func newSieve(next io.Writer) *sieve {
 func (s *sieve) line(line string) {
 	if s.opened && stateHeader().MatchString(line) {
 		s.opened, s.inside = false, true
-		s.dump.WriteString("{\n")
+		s.startDump("{")
 	}
 	s.releaseBrace()
 	switch {
-	case s.inside || !s.stateless && wholeState().MatchString(line):
-		s.inside = s.inside && line != "}"
-		s.dump.WriteString(line + "\n")
+	case s.inside:
+		s.inside = line != "}"
+		if !s.dumpEnded {
+			s.dump.WriteString(line + "\n")
+		}
+	case !s.stateless && wholeState().MatchString(line):
+		s.startDump(line)
+	case strings.HasPrefix(line, jsonDump):
+		var message struct{ State json.RawMessage }
+		s.dumpLabelled = json.Unmarshal([]byte(line), &message) == nil
+		s.startDump(string(message.State))
 	case !s.stateless && line == "{":
 		s.opened = true
 	default:
+		s.dumpEnded = s.dumpEnded || line == "Error: Failed to save state"
 		s.unlockFailed = s.unlockFailed || strings.HasSuffix(line, "Error releasing the state lock!")
 		if strings.HasPrefix(line, "Two interrupts received") {
 			s.gaveUp.Store(true)
@@ -65,6 +78,13 @@ func (s *sieve) line(line string) {
 			s.created = append(s.created, match[1])
 		}
 		_, _ = io.WriteString(s.next, line+"\n") // output takes everything
+	}
+}
+
+func (s *sieve) startDump(line string) {
+	if !s.dumpEnded {
+		s.dump.Reset()
+		s.dump.WriteString(line + "\n")
 	}
 }
 
@@ -78,19 +98,4 @@ func (s *sieve) releaseBrace() {
 func (s *sieve) close() {
 	s.Flush()
 	s.releaseBrace()
-}
-
-// UnsavedState returns where the engine leaves a state that it could not write to the backend.
-func (e *Engine) UnsavedState() string { return filepath.Join(e.dir, "errored.tfstate") }
-
-// DumpedState returns where we keep a state that the engine could not even write to that file.
-func (e *Engine) DumpedState() string { return filepath.Join(e.TempDir, "dumped.tfstate") }
-
-// keepDump keeps what looked like a state, but only if the engine said that it
-// could not save: an output can look like one too. It returns the run's error.
-func (e *Engine) keepDump(out *output, failed error) error {
-	if diagnose.KindOf(failed) != diagnose.StateNotSaved || !strings.Contains(out.dump.String(), `"lineage"`) {
-		return failed
-	}
-	return errors.Join(failed, os.WriteFile(e.DumpedState(), []byte(out.dump.String()), 0o600))
 }

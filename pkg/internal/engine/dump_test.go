@@ -6,6 +6,17 @@ import (
 	"testing"
 )
 
+func TestSieveKeepsTheEnginesOwnState(t *testing.T) {
+	const title = "Error: Failed to save state\n"
+	state := func(name string) string { return "{\n  \"version\": 4,\n  \"lineage\": \"" + name + "\"\n}\n" }
+	var passed strings.Builder
+	s := newSieve(&passed)
+	_, _ = io.WriteString(s, state("debug log")+state("own")+title+state("provisioner"))
+	if s.close(); passed.String() != title || s.dump.String() != state("own") {
+		t.Errorf("passed %q and kept %q", passed.String(), s.dump.String())
+	}
+}
+
 func TestSieveKeepsOnlyStatesBack(t *testing.T) {
 	const providerError = "Error: refused\n{\n  \"code\": 400\n}\nmore\n{\n"
 	for name, state := range map[string]string{

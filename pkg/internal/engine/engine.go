@@ -47,6 +47,8 @@ type Engine struct {
 	stranded []Window
 	began    bool
 	asked    bool
+	// dump is the state that a run printed, because it could write it nowhere.
+	dump []byte
 }
 
 // New returns an engine that works in dir.

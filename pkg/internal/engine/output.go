@@ -48,8 +48,10 @@ type output struct {
 	// counts is the engine's own summary of an apply.
 	counts string
 	// dump is the state, which the engine prints when it can save it nowhere.
-	dump strings.Builder
-	held strings.Builder
+	dump string
+	// dumpLabelled is set if the engine itself called it a dump.
+	dumpLabelled bool
+	held         strings.Builder
 
 	skipped                     []string // the boilerplate so far
 	skipUntil                   string

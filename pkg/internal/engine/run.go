@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -133,10 +134,9 @@ func (e *Engine) supervised(ctx context.Context, c command, start starter) (*out
 	err := start(processCtx, env, stdout, stderr)
 	window.To = time.Now()
 	signalled := stop()
-	for _, stream := range []*sieve{stdout, stderr} {
-		stream.close()
-		out.dump.WriteString(stream.dump.String())
-	}
+	stdout.close()
+	stderr.close()
+	out.dump, out.dumpLabelled = cmp.Or(stdout.dump.String(), stderr.dump.String()), stdout.dumpLabelled
 	out.close()
 	e.began = e.began || out.began
 

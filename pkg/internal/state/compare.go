@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -74,6 +75,15 @@ func OnTheWay(unsaved, start, current *Snapshot) error {
 		}
 	}
 	return nil
+}
+
+// Missing returns the objects of unsaved that stored lacks, in the order of their addresses.
+func Missing(unsaved, stored *Snapshot) []Instance {
+	objects, recorded := identities(unsaved), identities(stored)
+	maps.DeleteFunc(objects, func(instance Instance, _ bool) bool { return recorded[instance] })
+	return slices.SortedFunc(maps.Keys(objects), func(a, b Instance) int {
+		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.ID, b.ID))
+	})
 }
 
 // identities are the instances without what changes when one is deposed.
