@@ -18,10 +18,6 @@ const scratchRoom = 1 << 20
 // workDir is where scratch directories and copies of states go.
 func (s *Surroundings) workDir() string { return cmp.Or(s.spareDir, s.TempDir) }
 
-func (s *Surroundings) tempFile(pattern string) (string, error) {
-	return writeTemp(s.workDir(), pattern, nil)
-}
-
 // avoidFullDisk moves workDir into memory if the disk has no room for a
 // scratch directory and two copies of a state, because an engine cannot run without files.
 func (s *Surroundings) avoidFullDisk(stateSize int) {

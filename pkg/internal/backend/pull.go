@@ -52,26 +52,27 @@ func (b *Backend) pull(ctx context.Context, workspace string, r reading) (bool, 
 	if exists, err := b.existsFor(ctx, b.scratch, workspace); !exists {
 		return false, err
 	}
-	file, err := b.tempFile("pulled-*.tfstate")
-	if err != nil {
-		return false, err
-	}
-	defer os.Remove(file)
+	printed := newSpool(b.workDir())
+	defer printed.removeFile()
 
-	err = b.scratch.Pull(ctx, workspace, file)
+	err := b.scratch.Pull(ctx, workspace, printed)
 	if alias, name := b.alias(workspace); alias != b && diagnose.KindOf(err) == diagnose.LockHeld {
 		return alias.readThroughEngine(ctx, name, r)
 	} else if err != nil {
 		return false, err
 	}
-	if placeholder(file) {
+	if placeholder(printed) {
 		return false, nil
 	}
 	if r.complete && !b.scratch.OpenTofu() {
-		b.recoverHidden(ctx, workspace, file)
+		other := newSpool(b.workDir())
+		defer other.removeFile()
+		if b.openTofuShowsMore(ctx, workspace, printed, other) {
+			printed = other
+		}
 	}
 
-	err = fromPulled(file, r.take)
+	err = fromPulled(printed, r.take)
 	switch {
 	case errors.Is(err, state.ErrEmpty):
 		return false, nil
@@ -83,59 +84,53 @@ func (b *Backend) pull(ctx context.Context, workspace string, r reading) (bool, 
 
 // placeholder reports whether a pull printed a state that the engine made up
 // because the backend has none. No stored state lacks both a lineage and content.
-func placeholder(file string) bool {
-	if info, err := os.Stat(file); err != nil || info.Size() > headSize {
+func placeholder(printed *spool) bool {
+	if printed.content().Size() > headSize {
 		return false
 	}
-	snapshot := decodePulled(file)
+	snapshot := decodePulled(printed)
 	return snapshot != nil && snapshot.Lineage == "" && snapshot.Empty()
 }
 
 // decodePulled returns the whole of a pulled state, or nil. What is wrong with one is reported when it is taken.
-func decodePulled(file string) (snapshot *state.Snapshot) {
-	_ = fromPulled(file, func(r io.Reader) (err error) {
+func decodePulled(printed *spool) (snapshot *state.Snapshot) {
+	_ = fromPulled(printed, func(r io.Reader) (err error) {
 		snapshot, err = state.Decode(r, state.Whole)
 		return err
 	})
 	return snapshot
 }
 
-// recoverHidden replaces Terraform's pull with OpenTofu's if that shows more
-// resources. Terraform drops those of registry.opentofu.org/-/x without a word,
+// openTofuShowsMore reports whether OpenTofu's pull, which goes to other, has more
+// resources than Terraform's. Terraform drops those of registry.opentofu.org/-/x without a word,
 // so only a second engine can tell; if none can, Terraform's answer stands.
-func (b *Backend) recoverHidden(ctx context.Context, workspace, file string) {
+func (b *Backend) openTofuShowsMore(ctx context.Context, workspace string, printed, other *spool) bool {
 	release, installed := b.InstalledOpenTofu()
 	if !installed {
-		return
+		return false
 	}
-	shown := decodePulled(file)
+	shown := decodePulled(printed)
 	if !shown.MayHideOpenTofuLegacy() {
-		return
+		return false
 	}
-	other := file + ".opentofu"
-	defer os.Remove(other)
-	if witness, err := b.newScratch(ctx, release, ""); err == nil && witness.Pull(ctx, workspace, other) == nil {
-		if seen := decodePulled(other); seen != nil && seen.Serial == shown.Serial && len(seen.Resources) > len(shown.Resources) {
-			_ = os.Rename(other, file) // within one private directory
-		}
+	witness, err := b.newScratch(ctx, release, "")
+	if err != nil || witness.Pull(ctx, workspace, other) != nil {
+		return false
 	}
+	seen := decodePulled(other)
+	return seen != nil && seen.Serial == shown.Serial && len(seen.Resources) > len(shown.Resources)
 }
 
 // trailingWarning finds where Terraform goes on to print warnings after the state.
 var trailingWarning = lazy.Regexp(`\}\n(?:\s|\x1b\[[0-9;]*m|╷|│)*Warning: `)
 
 // fromPulled hands take the state in what `state pull` printed, and nothing after it.
-func fromPulled(file string, take func(io.Reader) error) error {
-	in, err := os.Open(file)
-	if err != nil {
-		return err
+func fromPulled(printed *spool, take func(io.Reader) error) error {
+	in := printed.content()
+	end := in.Size()
+	if end == 0 {
+		return state.ErrEmpty
 	}
-	defer in.Close()
-	info, err := in.Stat()
-	if err != nil {
-		return err
-	}
-	end := info.Size()
 	tail := make([]byte, min(end, 32<<10))
 	if _, err := in.ReadAt(tail, end-int64(len(tail))); err != nil {
 		return err

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -133,14 +134,9 @@ func (e *Engine) DeleteWorkspace(ctx context.Context, workspace string, force bo
 
 func in(workspace string) map[string]string { return map[string]string{"TF_WORKSPACE": workspace} }
 
-// Pull writes a workspace's state to file. It creates a workspace that does not exist.
-func (e *Engine) Pull(ctx context.Context, workspace, file string) error {
-	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	err = e.raw(ctx, rawCommand{command: command{name: "state pull", env: in(workspace)}, argv: []string{"state", "pull"}, stdout: out})
-	return errors.Join(err, out.Close())
+// Pull writes a workspace's state to out. It creates a workspace that does not exist.
+func (e *Engine) Pull(ctx context.Context, workspace string, out io.Writer) error {
+	return e.raw(ctx, rawCommand{command: command{name: "state pull", env: in(workspace)}, argv: []string{"state", "pull"}, stdout: out})
 }
 
 // PushOptions are the choices of Push.
