@@ -15,7 +15,6 @@ import (
 	"filippo.io/age/armor"
 	"golang.org/x/sys/unix"
 
-	"terraform-resource/internal/testenv"
 	"terraform-resource/test/harness"
 )
 
@@ -28,7 +27,7 @@ func (w *world) startWithoutRoom(params Map) *harness.Run {
 	w.t.Helper()
 	const room = 32 << 10
 	w.write("padding.tf", `output "padding" {
-  value     = format("%065536d", length(`+w.resourceType()+`.afterwards[0].id))
+  value     = format("%065536d", length(terraform_data.afterwards[0].id))
   sensitive = true
 }`)
 	run := w.start(with(params, holding))
@@ -39,10 +38,6 @@ func (w *world) startWithoutRoom(params Map) *harness.Run {
 	w.fail(".", "refused", 0)
 	w.raise("go")
 	return run
-}
-
-func (w *world) resourceType() string {
-	return regexp.MustCompile(`resource "(\w+)"`).FindStringSubmatch(w.read(filepath.Join(w.inputs, "repo", "main.tf")))[1]
 }
 
 // leavesNoState demands that no file with a state, or part of one, remains.
@@ -61,14 +56,16 @@ func (w *world) leavesNoState(result *harness.Result) {
 func TestFullDiskDuringAnOutage(t *testing.T) {
 	cases := outages()
 	delete(cases, "encrypted") // to decrypt a state, the engine needs it in a file
+	delete(cases, "0.13")      // each of its commands needs a file for its debug log
 	cases["storage-tofu"] = func(t *testing.T) *world { w := setUps["tofu"](t); w.useStorage(); return w }
 	cases["json"] = func(t *testing.T) *world {
 		w := setUps["terraform"](t)
 		w.Env["TF_CLI_ARGS_apply"] = "-json"
 		return w
 	}
-	each(t, "terraform storage-tofu", cases, func(t *testing.T, setUp func(*testing.T) *world) {
+	each(t, "terraform 1.5 json storage-tofu", cases, func(t *testing.T, setUp func(*testing.T) *world) {
 		w := setUp(t)
+		w.Env["TF_RESOURCE_RECOVERY_TIMEOUT"] = "1m"
 		// A destroy must not work from the torn local copy of `storage`.
 		run := w.startWithoutRoom(Map{"delete_on_failure": w.Source["storage"] != nil})
 		run.WaitFor(`(Saving|Uploading) the state failed; trying again`)
@@ -77,7 +74,7 @@ func TestFullDiskDuringAnOutage(t *testing.T) {
 		switch {
 		case w.Source["storage"] != nil:
 			w.failed(result, "is saved in the bucket")
-		case w.engine == testenv.Terraform013, w.Env["TF_CLI_ARGS_apply"] != "": // their other errors cannot be ruled out
+		case w.Env["TF_CLI_ARGS_apply"] != "": // with -json, other errors cannot be ruled out
 			w.failed(result)
 		default:
 			w.succeeded(result)

@@ -17,8 +17,11 @@ var (
 	createdLine = lazy.Regexp(`^(\S.*): Creation complete after `)
 )
 
-// jsonDump starts the line that holds the state when the engine runs with -json.
-const jsonDump = `{"@level":"info","@message":"Emergency state dump",`
+// With -json, the engine prints its errors on stdout, and the state too. These are the starts of those lines.
+const (
+	jsonDump         = `{"@level":"info","@message":"Emergency state dump",`
+	jsonUnlockFailed = `{"@level":"error","@message":"Error: Error releasing the state lock",`
+)
 
 // sieve passes one stream on, except for the state that an engine prints when
 // it can save it nowhere: on stderr, or on stdout before Terraform 0.15.
@@ -34,7 +37,7 @@ type sieve struct {
 	dumpEnded, dumpLabelled bool
 	// created are the addresses whose creation the engine has reported.
 	created []string
-	// unlockFailed is for Terraform 0.13, which says so on stdout and still exits 0.
+	// unlockFailed is for Terraform 0.13, which says so on stdout and still exits 0, and for -json.
 	unlockFailed bool
 	// gaveUp is set once the engine has had a second interrupt.
 	gaveUp atomic.Bool
@@ -70,7 +73,7 @@ func (s *sieve) line(line string) {
 		s.opened = true
 	default:
 		s.dumpEnded = s.dumpEnded || line == "Error: Failed to save state"
-		s.unlockFailed = s.unlockFailed || strings.HasSuffix(line, "Error releasing the state lock!")
+		s.unlockFailed = s.unlockFailed || strings.HasSuffix(line, "Error releasing the state lock!") || strings.HasPrefix(line, jsonUnlockFailed)
 		if strings.HasPrefix(line, "Two interrupts received") {
 			s.gaveUp.Store(true)
 		}
