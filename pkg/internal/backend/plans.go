@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 
 	"terraform-resource/pkg/internal/diagnose"
-	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/state"
 )
@@ -130,7 +129,7 @@ const wrapperAdvice = "If a wrapper stands in for the engine, it must keep the w
 // pushPlan pushes a saved plan as the successor of previous. Without one, it keeps its own new lineage.
 func (b *Backend) pushPlan(ctx context.Context, workspace, file string, previous *state.Snapshot) error {
 	if previous == nil {
-		return b.push(ctx, workspace, file, engine.PushOptions{})
+		return b.push(ctx, workspace, file)
 	}
 	in, err := os.Open(file)
 	if err != nil {
@@ -144,7 +143,7 @@ func (b *Backend) pushPlan(ctx context.Context, workspace, file string, previous
 	if err := errors.Join(plan.Succeed(out, in, previous), out.Close()); err != nil {
 		return err
 	}
-	return b.push(ctx, workspace, out.Name(), engine.PushOptions{})
+	return b.push(ctx, workspace, out.Name())
 }
 
 // confirmPlan makes sure that a push has reached its workspace, where a look needs no engine.

@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"terraform-resource/pkg/internal/diagnose"
-	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/state"
 	"terraform-resource/pkg/internal/toolchain"
 )
@@ -183,15 +182,15 @@ func (b *Backend) Replace(ctx context.Context, env string, replacements []state.
 // Push writes a state file to an environment. The engine refuses to write over
 // a newer or unrelated state, unless that one is empty.
 func (b *Backend) Push(ctx context.Context, env, file string) error {
-	return b.push(ctx, b.workspace(env), file, engine.PushOptions{})
+	return b.push(ctx, b.workspace(env), file)
 }
 
-func (b *Backend) push(ctx context.Context, workspace, file string, o engine.PushOptions) error {
+func (b *Backend) push(ctx context.Context, workspace, file string) error {
 	s, err := b.writer(ctx)
 	if err != nil {
 		return err
 	}
-	err = b.guarded(ctx, workspace, func() error { return s.Push(ctx, workspace, file, o) })
+	err = b.guarded(ctx, workspace, func() error { return s.Push(ctx, workspace, file) })
 	if err == nil {
 		b.known[workspace] = true
 	}

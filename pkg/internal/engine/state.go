@@ -139,28 +139,14 @@ func (e *Engine) Pull(ctx context.Context, workspace string, out io.Writer) erro
 	return e.raw(ctx, rawCommand{command: command{name: "state pull", env: in(workspace)}, argv: []string{"state", "pull"}, stdout: out})
 }
 
-// PushOptions are the choices of Push.
-type PushOptions struct {
-	// Force skips the engine's checks of lineage and serial.
-	Force bool
-	// Unlocked is for a caller whose own lock is still in place.
-	Unlocked bool
-	// NoWait fails at once if another run holds the lock.
-	NoWait bool
-}
-
 // Push writes file to a workspace, creating it if need be.
-func (e *Engine) Push(ctx context.Context, workspace, file string, o PushOptions) error {
+func (e *Engine) Push(ctx context.Context, workspace, file string) error {
 	if err := e.Point(workspace); err != nil {
 		return err
 	}
-	timeout := e.lockTimeout()
-	if o.NoWait {
-		timeout = 0
-	}
-	return e.patiently(ctx, timeout, func(wait string) error {
+	return e.patiently(ctx, e.lockTimeout(), func(wait string) error {
 		_, err := e.run(ctx, command{name: "state push", args: []string{"-no-color"}}, func(ctx context.Context) error {
-			return e.tf.StatePush(ctx, file, tfexec.Force(o.Force), tfexec.Lock(!o.Unlocked), tfexec.LockTimeout(wait))
+			return e.tf.StatePush(ctx, file, tfexec.Lock(true), tfexec.LockTimeout(wait))
 		})
 		return err
 	})
