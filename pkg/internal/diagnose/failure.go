@@ -14,7 +14,9 @@ type Failure struct {
 	Command string
 	// Output is the engine's stderr, without colour.
 	Output string
-	Status int
+	// Structured holds the errors of a run with -json, which come on stdout and can be told apart for certain.
+	Structured []Diagnostic
+	Status     int
 	// Signal is set if a signal ended the engine.
 	Signal syscall.Signal
 	// Interrupted is set if the engine was asked to stop, by anyone.

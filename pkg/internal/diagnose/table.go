@@ -51,6 +51,8 @@ type Situation struct {
 	Providers map[string]string
 	// TraceFile holds the whole output of a crash.
 	TraceFile string
+	// SavedPlan is set if the step applies a plan that an earlier put saved.
+	SavedPlan bool
 }
 
 type rule struct {
