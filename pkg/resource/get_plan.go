@@ -10,6 +10,7 @@ import (
 
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/plan"
+	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/state"
 )
 
@@ -28,7 +29,7 @@ func (s *step) openSource(path string) (*io.SectionReader, error) {
 }
 
 // loadPlan returns the saved plan of the step's environment, or nil.
-func (s *step) loadPlan(ctx context.Context, from reader) (*plan.Saved, error) {
+func (s *step) loadPlan(ctx context.Context, from reader) (*saved.Plan, error) {
 	file := s.tempFile("stored.plan")
 	if found, err := from.FetchPlan(ctx, s.name, file); !found {
 		return nil, err
@@ -37,18 +38,18 @@ func (s *step) loadPlan(ctx context.Context, from reader) (*plan.Saved, error) {
 	if err != nil {
 		return nil, err
 	}
-	return plan.Decode(stored, s.PlanEncryptionKey)
+	return saved.Decode(stored, s.PlanEncryptionKey)
 }
 
 // storedJSON reads the JSON that was saved with a plan.
-func storedJSON(saved *plan.Saved) io.ReadCloser {
+func storedJSON(stored *saved.Plan) io.ReadCloser {
 	r, w := io.Pipe()
-	go func() { w.CloseWithError(saved.WriteJSON(w)) }()
+	go func() { w.CloseWithError(stored.WriteJSON(w)) }()
 	return r
 }
 
-func summarizeStored(saved *plan.Saved) (plan.Summary, error) {
-	r := storedJSON(saved)
+func summarizeStored(stored *saved.Plan) (plan.Summary, error) {
+	r := storedJSON(stored)
 	defer r.Close()
 	return plan.Summarize(r)
 }
@@ -59,13 +60,13 @@ func (g *get) plan(ctx context.Context, current *state.Snapshot) (Response, erro
 	if err := g.writeOutputs(current); err != nil {
 		return Response{}, err
 	}
-	saved, err := g.loadPlan(ctx, g.states)
+	stored, err := g.loadPlan(ctx, g.states)
 	if err != nil {
 		return Response{}, err
 	}
 	checksum := g.version.PlanChecksum
-	if checksum == "" && saved != nil && saved.Manifest == nil { // the predecessor's older versions have none
-		checksum = saved.Checksum
+	if checksum == "" && stored != nil && stored.Manifest == nil { // the predecessor's older versions have none
+		checksum = stored.Checksum
 	}
 	// Even for a plan that is gone: plan_run then refuses whatever took its place.
 	if err := g.files.write("plan_checksum", []byte(checksum)); err != nil {
@@ -73,27 +74,27 @@ func (g *get) plan(ctx context.Context, current *state.Snapshot) (Response, erro
 	}
 
 	switch {
-	case saved == nil:
+	case stored == nil:
 		return g.withoutPlan(current, "has been applied or removed")
-	case saved.Checksum != checksum:
+	case stored.Checksum != checksum:
 		return g.withoutPlan(current, "has been replaced by a later one")
-	case !saved.HasJSON():
+	case !stored.HasJSON():
 		return g.withoutPlan(current, "was saved without its JSON form")
 	}
 
-	manifest, writeText := saved.Manifest, saved.WriteText
+	manifest, writeText := stored.Manifest, stored.WriteText
 	if manifest == nil {
-		manifest, writeText = &plan.Manifest{}, func(w io.Writer) error {
+		manifest, writeText = &saved.Manifest{}, func(w io.Writer) error {
 			_, err := io.WriteString(w, "This plan was saved without its text. plan_summary.json lists what it changes.\n")
 			return err
 		}
-		if manifest.Summary, err = summarizeStored(saved); err != nil {
+		if manifest.Summary, err = summarizeStored(stored); err != nil {
 			return Response{}, err
 		}
 	}
 	err = g.writeReview(manifest.Summary, writeText)
 	if err == nil && g.OutputPlanfile {
-		err = g.files.stream("plan.json", saved.WriteJSON)
+		err = g.files.stream("plan.json", stored.WriteJSON)
 	}
 	if err != nil {
 		return Response{}, err

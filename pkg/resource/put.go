@@ -14,7 +14,7 @@ import (
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/module"
-	"terraform-resource/pkg/internal/plan"
+	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/state"
 )
 
@@ -154,7 +154,7 @@ func (p *put) readStart(ctx context.Context) (err error) {
 		return err
 	}
 	p.log.Secret(p.start.Secrets()...)
-	if p.start != nil && plan.Holds(p.start.Contents()) {
+	if p.start != nil && saved.Holds(p.start.Contents()) {
 		return &diagnose.Problem{
 			Summary: fmt.Sprintf("the workspace %q holds another environment's saved plan", p.name),
 			Advice:  "Choose a name that does not end in " + backend.PlanSuffix + ", or apply that environment first, which removes its plan.",

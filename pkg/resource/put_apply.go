@@ -9,6 +9,7 @@ import (
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/plan"
+	"terraform-resource/pkg/internal/saved"
 )
 
 func (p *put) operation() engine.Operation {
@@ -46,7 +47,7 @@ func (p *put) isDestroy(op engine.Operation, planFile string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return op.Mode == engine.Destroy || plan.IsDestroy(file, file.Size()), nil
+	return op.Mode == engine.Destroy || saved.IsDestroy(file, file.Size()), nil
 }
 
 func (p *put) summarize(ctx context.Context, planFile, jsonFile string) (plan.Summary, error) {

@@ -16,7 +16,7 @@ import (
 	"terraform-resource/pkg/internal/backend"
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
-	"terraform-resource/pkg/internal/plan"
+	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/state"
 )
 
@@ -45,11 +45,11 @@ func (p *put) savePlan(ctx context.Context) (Response, error) {
 	}
 
 	defer p.log.Phase("Save the plan")()
-	manifest := plan.Manifest{
+	manifest := saved.Manifest{
 		Action: string(p.Action), Engine: string(p.engine.Release.Kind), EngineVersion: p.engine.Release.Version.String(),
 		Backend: p.store.Location(), Created: time.Now().UTC().Truncate(time.Second),
 		Targets: p.Targets, Summary: result.summary,
-		Build: plan.Build{
+		Build: saved.Build{
 			Team: p.env["BUILD_TEAM_NAME"], Pipeline: p.env["BUILD_PIPELINE_NAME"], Job: p.env["BUILD_JOB_NAME"],
 			Name: p.env["BUILD_NAME"], ID: p.env["BUILD_ID"], URL: p.env["ATC_EXTERNAL_URL"],
 		},
@@ -105,7 +105,7 @@ func (p *put) notInputs() []string {
 }
 
 // pack completes the manifest and writes the saved plan to a file.
-func (p *put) pack(ctx context.Context, manifest *plan.Manifest, result planned, textFile string) (string, error) {
+func (p *put) pack(ctx context.Context, manifest *saved.Manifest, result planned, textFile string) (string, error) {
 	file, err := p.openSource(result.file)
 	if err != nil {
 		return "", err
@@ -129,18 +129,18 @@ func (p *put) pack(ctx context.Context, manifest *plan.Manifest, result planned,
 	}
 
 	encode := func(w io.Writer) error {
-		forms := plan.Forms{File: io.NewSectionReader(file, 0, file.Size()), JSON: planJSON, Text: text}
-		return plan.Encode(w, *manifest, forms, p.PlanEncryptionKey)
+		forms := saved.Forms{File: io.NewSectionReader(file, 0, file.Size()), JSON: planJSON, Text: text}
+		return saved.Encode(w, *manifest, forms, p.PlanEncryptionKey)
 	}
 	envelope := p.tempFile("saved-plan.tfstate")
 	if p.Storage != nil && p.PlanEncryptionKey == "" {
-		return envelope, writeFile(envelope, 0o600, func(w io.Writer) error { return plan.Enclose(w, file, encode) })
+		return envelope, writeFile(envelope, 0o600, func(w io.Writer) error { return saved.Enclose(w, file, encode) })
 	}
 	return envelope, writeFile(envelope, 0o600, encode)
 }
 
 // redacted returns a file's text as the log would show it.
-func (p *put) redacted(path string) (plan.Source, error) {
+func (p *put) redacted(path string) (saved.Source, error) {
 	text, err := p.openSource(path)
 	if err != nil {
 		return nil, err
@@ -153,8 +153,8 @@ func (p *put) redacted(path string) (plan.Source, error) {
 }
 
 // plannedState asks the plan itself which state it saw: ours was read before the lock was taken.
-func (p *put) plannedState(ctx context.Context, file plan.Source) (lineage string, serial uint64, err error) {
-	lineage, serial, ok := plan.Prior(file, file.Size())
+func (p *put) plannedState(ctx context.Context, file saved.Source) (lineage string, serial uint64, err error) {
+	lineage, serial, ok := saved.Prior(file, file.Size())
 	if !ok || p.start != nil && p.start.Serial != serial {
 		if p.start, err = p.store.Read(ctx, p.name, state.Outputs); err != nil {
 			return "", 0, err

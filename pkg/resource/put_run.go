@@ -9,14 +9,14 @@ import (
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/module"
-	"terraform-resource/pkg/internal/plan"
+	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/toolchain"
 )
 
 // savedPlan is a plan that plan_run has unpacked.
 type savedPlan struct {
-	plan.Manifest
-	stored *plan.Saved
+	saved.Manifest
+	stored *saved.Plan
 	file   string
 	// foreign marks a plan of the predecessor, whose manifest holds only what the plan file tells.
 	foreign bool
@@ -103,22 +103,22 @@ func (p *put) unpack(ctx context.Context) (savedPlan, error) {
 	return saved, p.guards().Check(summary)
 }
 
-func (p *put) describeForeign(path string) (plan.Manifest, error) {
+func (p *put) describeForeign(path string) (saved.Manifest, error) {
 	file, err := p.openSource(path)
 	if err != nil {
-		return plan.Manifest{}, err
+		return saved.Manifest{}, err
 	}
 	// The predecessor plans an apply, whatever action it is given, unless TF_CLI_ARGS_plan says otherwise.
-	m := plan.Manifest{Action: string(config.Apply), Engine: cmp.Or(p.Engine, string(toolchain.Terraform))}
-	if plan.IsDestroy(file, file.Size()) && p.Action == config.Destroy {
+	m := saved.Manifest{Action: string(config.Apply), Engine: cmp.Or(p.Engine, string(toolchain.Terraform))}
+	if saved.IsDestroy(file, file.Size()) && p.Action == config.Destroy {
 		m.Action = string(config.Destroy)
 	}
-	m.EngineVersion, _ = plan.EngineVersion(file, file.Size())
-	m.Lineage, m.Serial, _ = plan.Prior(file, file.Size())
+	m.EngineVersion, _ = saved.EngineVersion(file, file.Size())
+	m.Lineage, m.Serial, _ = saved.Prior(file, file.Size())
 	return m, nil
 }
 
-func describeBuild(b plan.Build) string {
+func describeBuild(b saved.Build) string {
 	switch {
 	case b.Job != "":
 		return fmt.Sprintf("build %s/%s/%s #%s", b.Team, b.Pipeline, b.Job, b.Name)

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"terraform-resource/pkg/internal/backend"
-	"terraform-resource/pkg/internal/plan"
+	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/state"
 )
 
@@ -27,7 +27,7 @@ func (p *put) removeLock(ctx context.Context) (Response, error) {
 		if err != nil {
 			return Response{}, err
 		}
-		if held.Empty() || plan.Holds(held.Contents()) {
+		if held.Empty() || saved.Holds(held.Contents()) {
 			p.name = env
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"terraform-resource/pkg/internal/plan"
+	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/state"
 	"terraform-resource/pkg/internal/toolchain"
 	"terraform-resource/pkg/internal/vars"
@@ -84,7 +85,7 @@ func (p *put) besidePlan() ([]string, error) {
 }
 
 // preparePlanVariables withholds every variable that the saved plan has fixed.
-func (p *put) preparePlanVariables(stored *plan.Saved) (err error) {
+func (p *put) preparePlanVariables(stored *saved.Plan) (err error) {
 	kind, again := p.engine.Release.Kind, p.notInPlan()
 	_, _ = p.variables(kind, func(string) bool { return true }) // only to learn what to mask
 	if p.againFiles, err = p.named(kind, again); err != nil {
@@ -104,7 +105,7 @@ func (p *put) preparePlanVariables(stored *plan.Saved) (err error) {
 
 // overrideAutoLoaded repeats the plan's values for the variables in
 // terraform.tfvars and its kin, since no flag keeps an engine from loading those.
-func (p *put) overrideAutoLoaded(stored *plan.Saved, except []string) error {
+func (p *put) overrideAutoLoaded(stored *saved.Plan, except []string) error {
 	names, err := vars.AutoLoaded(p.buildDir, p.around.ModuleDir)
 	if err != nil {
 		return err

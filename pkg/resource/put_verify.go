@@ -13,7 +13,7 @@ import (
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/module"
-	"terraform-resource/pkg/internal/plan"
+	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/toolchain"
 	"terraform-resource/pkg/internal/vars"
 )
@@ -103,7 +103,7 @@ func (p *put) verifyLocation(saved savedPlan) error {
 	return problem
 }
 
-func (p *put) usePlanEngine(ctx context.Context, m plan.Manifest) error {
+func (p *put) usePlanEngine(ctx context.Context, m saved.Manifest) error {
 	made, err := version.NewVersion(m.EngineVersion)
 	if err != nil { // a foreign plan that does not tell; the engine itself will refuse a wrong version
 		return p.chooseEngine(ctx)
@@ -140,7 +140,7 @@ func (p *put) verifyState(saved savedPlan) error {
 }
 
 // verifyInputs compares the files with those that were planned, and puts back what travels with the plan.
-func (p *put) verifyInputs(m plan.Manifest) error {
+func (p *put) verifyInputs(m saved.Manifest) error {
 	changes, err := module.Changes(p.buildDir, p.around.ModuleDir, m.Engine == string(toolchain.OpenTofu), m.Inputs)
 	if err != nil {
 		return err

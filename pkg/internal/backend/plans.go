@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 
 	"terraform-resource/pkg/internal/diagnose"
-	"terraform-resource/pkg/internal/plan"
+	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/state"
 )
 
@@ -48,7 +48,7 @@ func (b *Backend) planSlot(ctx context.Context, env, file string) (slot, error) 
 			if head, err = state.Decode(io.TeeReader(r, &start), state.Head); err != nil {
 				return err
 			}
-			if outputs, types, err = plan.Contents(io.MultiReader(&start, r)); err != nil {
+			if outputs, types, err = saved.Contents(io.MultiReader(&start, r)); err != nil {
 				return state.ErrDamaged
 			}
 			return nil
@@ -57,7 +57,7 @@ func (b *Backend) planSlot(ctx context.Context, env, file string) (slot, error) 
 	switch {
 	case !found || len(outputs)+len(types) == 0:
 		b.lastSlot = slot{}
-	case plan.Holds(outputs, types):
+	case saved.Holds(outputs, types):
 		b.lastSlot = slot{plan: head, hasResources: len(types) > 0}
 	default:
 		b.lastSlot = slot{environment: true}
@@ -140,7 +140,7 @@ func (b *Backend) pushPlan(ctx context.Context, workspace, file string, previous
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(plan.Succeed(out, in, previous), out.Close()); err != nil {
+	if err := errors.Join(saved.Succeed(out, in, previous), out.Close()); err != nil {
 		return err
 	}
 	return b.push(ctx, workspace, out.Name())

@@ -14,6 +14,7 @@ import (
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/plan/plantest"
+	"terraform-resource/pkg/internal/saved"
 )
 
 func TestOurBackendWins(t *testing.T) {
@@ -101,7 +102,7 @@ func TestEncryptionCarriesOverToAnotherDirectory(t *testing.T) {
 			dir := settings.Write(t, files{"main.tf": common, "salt.txt": "salt"}.Write(t, t.TempDir()))
 			plantest.Run(t, testenv.OpenTofu, dir, "plan", key, "-out=plan")
 			file := bytes.NewReader(plantest.Read(t, dir, "plan"))
-			if _, _, ok := plan.Prior(file, file.Size()); ok {
+			if _, _, ok := saved.Prior(file, file.Size()); ok {
 				t.Error("Prior read an encrypted plan")
 			}
 			plantest.Run(t, testenv.OpenTofu, dir, "apply", "-auto-approve", key)

@@ -2,8 +2,6 @@ package plan
 
 import (
 	"bytes"
-	"encoding/json"
-	"slices"
 	"strings"
 	"testing"
 
@@ -53,42 +51,24 @@ func TestLifeOfAnEnvironment(t *testing.T) {
 			return append([]string{"id"}, known...)
 		}
 
-		file, planJSON := plantest.Plan(t, engine, dir)
+		_, planJSON := plantest.Plan(t, engine, dir)
 		s := summarize(t, planJSON)
 		equal(t, s.Create, []string{"null_resource.a[0]", "null_resource.a[1]"})
 		equal(t, s.Outputs, outputs("n", "same"))
 		equal(t, s.Paths, []string{"out/app.zip"})
 		equal(t, string(s.Variables["n"]), "2")
-		if lineage, serial, ok := Prior(bytes.NewReader(file), int64(len(file))); lineage != "" || serial != 0 || !ok {
-			t.Errorf("first plan: Prior = %q, %d, %v", lineage, serial, ok)
-		}
 
 		plantest.Run(t, engine, dir, "apply", "-auto-approve")
-		file, planJSON = plantest.Plan(t, engine, dir)
+		_, planJSON = plantest.Plan(t, engine, dir)
 		equal(t, summarize(t, planJSON).Counts(), "no changes")
-		var state struct {
-			Lineage string
-			Serial  uint64
-		}
-		if err := json.Unmarshal(plantest.Read(t, dir, "terraform.tfstate"), &state); err != nil {
-			t.Fatal(err)
-		}
-		r := bytes.NewReader(file)
-		if lineage, serial, ok := Prior(r, r.Size()); lineage != state.Lineage || serial != state.Serial || !ok {
-			t.Errorf("Prior = %q, %d, %v; state has %v", lineage, serial, ok, state)
-		}
-		version, _ := EngineVersion(r, r.Size())
-		equal(t, version, engine.Version)
-		equal(t, IsDestroy(r, r.Size()), false)
 
 		_, planJSON = plantest.Plan(t, engine, dir, "-var=n=1")
 		s = summarize(t, planJSON)
 		equal(t, s.Counts(), "1 to replace, 1 to delete")
 		equal(t, s.Outputs, outputs("n"))
 
-		file, planJSON = plantest.Plan(t, engine, dir, "-destroy")
+		_, planJSON = plantest.Plan(t, engine, dir, "-destroy")
 		equal(t, summarize(t, planJSON).Counts(), "2 to delete")
-		equal(t, IsDestroy(bytes.NewReader(file), int64(len(file))), engine != testenv.Terraform013)
 	})
 }
 
@@ -143,19 +123,6 @@ func TestMovesImportsAndDrift(t *testing.T) {
 		}
 		if err := (Guards{Protect: []string{"terraform_data.old"}}).Check(s); err == nil || !strings.Contains(err.Error(), "moved from terraform_data.old") {
 			t.Errorf("a move escaped its protection: %v", err)
-		}
-	})
-}
-
-func TestEnginesKeepASavedPlan(t *testing.T) {
-	plantest.Each(t, testenv.Supported, func(t *testing.T, engine testenv.Engine) {
-		dir := t.TempDir()
-		for _, passphrase := range []string{"", fixturePassphrase} {
-			plantest.Files{"pushed": string(encode(t, sample(), passphrase))}.Write(t, dir)
-			plantest.Run(t, engine, dir, "state", "push", "-force", "pushed")
-			pulled := plantest.Run(t, engine, dir, "state", "pull")
-			checkSample(t, slices.Concat(pulled, []byte("\nWarning: text after the state\n")), passphrase)
-			checkSample(t, plantest.Read(t, dir, "terraform.tfstate"), passphrase)
 		}
 	})
 }

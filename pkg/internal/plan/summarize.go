@@ -14,6 +14,7 @@ import (
 
 	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/jsonscan"
 )
 
 type attributes map[string]json.RawMessage
@@ -39,7 +40,7 @@ type outputChange struct {
 }
 
 type summarizer struct {
-	*scanner
+	*jsonscan.Scanner
 	summary       Summary
 	formatVersion string
 	engineVersion string
@@ -57,11 +58,11 @@ type summarizer struct {
 // change to outputs alone shows only in the exit status of the plan command.
 func Summarize(planJSON io.Reader) (Summary, error) {
 	z := summarizer{
-		scanner: newScanner(planJSON),
+		Scanner: jsonscan.New(planJSON),
 		summary: Summary{managed: map[string]bool{}, drift: map[string]drift{}},
 		planned: map[string][]string{}, drifted: map[string][]string{}, paths: map[string]bool{},
 	}
-	err := z.object(z.member)
+	err := z.Object(z.member)
 	if err == nil && z.formatVersion == "" {
 		err = errors.New("it has no format_version")
 	}
@@ -82,18 +83,18 @@ func Summarize(planJSON io.Reader) (Summary, error) {
 func (z *summarizer) member(key string) error {
 	switch key {
 	case "format_version":
-		return z.decode(&z.formatVersion)
+		return z.Decode(&z.formatVersion)
 	case "terraform_version":
-		return z.decode(&z.engineVersion)
+		return z.Decode(&z.engineVersion)
 	case "applyable":
-		return z.decode(&z.applyable)
+		return z.Decode(&z.applyable)
 	case "output_changes":
-		return z.decode(&z.outputs)
+		return z.Decode(&z.outputs)
 	case "variables":
 		z.summary.Variables = map[string]json.RawMessage{}
-		return z.object(func(name string) error {
+		return z.Object(func(name string) error {
 			var variable struct{ Value json.RawMessage }
-			err := z.decode(&variable)
+			err := z.Decode(&variable)
 			if variable.Value != nil {
 				z.summary.Variables[name] = variable.Value
 			}
@@ -104,17 +105,17 @@ func (z *summarizer) member(key string) error {
 	case "resource_drift":
 		return z.changes(z.addDrift)
 	case "action_invocations":
-		return z.array(func() error { z.anyAction = true; return z.skip() })
+		return z.Array(func() error { z.anyAction = true; return z.Skip() })
 	case "prior_state":
-		return z.object(z.priorState)
+		return z.Object(z.priorState)
 	}
-	return z.skip()
+	return z.Skip()
 }
 
 func (z *summarizer) changes(add func(address string, c resourceChange) error) error {
-	return z.array(func() error {
+	return z.Array(func() error {
 		var c resourceChange
-		if err := z.decode(&c); err != nil {
+		if err := z.Decode(&c); err != nil {
 			return err
 		}
 		if c.Mode == tfjson.DataResourceMode {
@@ -198,45 +199,45 @@ func (c resourceChange) changedAttributes() []string {
 // that a plan with targets does not list among its changes.
 func (z *summarizer) priorState(key string) error {
 	if key != "values" {
-		return z.skip()
+		return z.Skip()
 	}
-	return z.object(func(key string) error {
+	return z.Object(func(key string) error {
 		if key == "root_module" {
 			return z.priorModule(0)
 		}
-		return z.skip()
+		return z.Skip()
 	})
 }
 
 func (z *summarizer) priorModule(depth int) error {
 	const deepest = 1000
-	return z.object(func(key string) error {
+	return z.Object(func(key string) error {
 		switch {
 		case key == "child_modules" && depth < deepest:
-			return z.array(func() error { return z.priorModule(depth + 1) })
+			return z.Array(func() error { return z.priorModule(depth + 1) })
 		case key == "resources":
-			return z.array(z.priorResource)
+			return z.Array(z.priorResource)
 		}
-		return z.skip()
+		return z.Skip()
 	})
 }
 
 func (z *summarizer) priorResource() error {
 	var address string
 	var mode tfjson.ResourceMode
-	err := z.object(func(key string) error {
+	err := z.Object(func(key string) error {
 		switch {
 		case key == "address":
-			return z.decode(&address)
+			return z.Decode(&address)
 		case key == "mode":
-			return z.decode(&mode)
+			return z.Decode(&mode)
 		case key == "values" && mode != tfjson.ManagedResourceMode:
 			var values attributes
-			err := z.decode(&values)
+			err := z.Decode(&values)
 			z.findPaths(values, true)
 			return err
 		}
-		return z.skip()
+		return z.Skip()
 	})
 	if mode == tfjson.ManagedResourceMode {
 		z.summary.managed[address] = true

@@ -1,6 +1,5 @@
 // Package plan understands the engine's plans: it summarises them, checks them
-// against guards, renders them for review, and packs them into a state for
-// storage. It works on readers and writers, and touches no file or network.
+// against guards, and renders them for review. It touches no file or network.
 package plan
 
 import (

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
-	"testing/iotest"
 	"unicode/utf8"
 )
 
@@ -54,29 +52,6 @@ func TestSummarizeRefusesWhatItCannotRead(t *testing.T) {
 	} {
 		if _, err := Summarize(strings.NewReader(text)); err == nil || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%s: %v", text, err)
-		}
-	}
-}
-
-func TestScannerFindsTheEndOfAnyString(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for i := range 200 {
-		var text strings.Builder
-		for range random.IntN(20) {
-			text.WriteString(strings.Repeat([]string{`\`, `"`, "a", "}", "é"}[random.IntN(5)], 1+random.IntN(1+i%2*40_000)))
-		}
-		document, _ := json.Marshal([]any{map[string]string{"k": text.String()}, text.String(), 42})
-		s := newScanner(iotest.HalfReader(bytes.NewReader(document)))
-		var items []any
-		err := s.array(func() error {
-			items = append(items, nil)
-			return s.decode(&items[len(items)-1])
-		})
-		if err != nil || len(items) != 3 || items[2] != 42.0 || s.offset != len(document) {
-			t.Fatalf("case %d: %d items, offset %d of %d, %v", i, len(items), s.offset, len(document), err)
-		}
-		if len(document) < longestString && items[1] != text.String() {
-			t.Fatalf("case %d: got %q", i, items[1])
 		}
 	}
 }
@@ -166,4 +141,13 @@ func TestReportsStayBounded(t *testing.T) {
 			t.Errorf("%q: %d bytes, ending in %q", unit, len(page), page[len(page)-80:])
 		}
 	}
+}
+
+func TestVariablesAreWhole(t *testing.T) {
+	long := `"` + strings.Repeat("x", 1<<20) + `"`
+	planJSON := `{"variables":{"long":{"value":` + long + `},"big":{"value":12345678901234567890},"other":{"value":1}}}`
+	values, err := Variables(strings.NewReader(planJSON), []string{"long", "big", "undeclared"})
+	equal(t, err, nil)
+	equal(t, len(values), 2)
+	equal(t, []string{string(values["long"]), string(values["big"])}, []string{long, "12345678901234567890"})
 }

@@ -5,32 +5,34 @@ import (
 	"errors"
 	"io"
 	"slices"
+
+	"terraform-resource/pkg/internal/jsonscan"
 )
 
 // Variables returns the planned values of the named root variables, whole, from a plan's JSON form.
 func Variables(planJSON io.Reader, names []string) (map[string]json.RawMessage, error) {
 	values := map[string]json.RawMessage{}
-	s := newScanner(planJSON)
-	s.uncut = true
+	s := jsonscan.New(planJSON)
+	s.KeepLongStrings()
 	variable := func(name string) error {
 		if !slices.Contains(names, name) {
-			return s.skip()
+			return s.Skip()
 		}
 		var v struct{ Value json.RawMessage }
-		err := s.decode(&v)
+		err := s.Decode(&v)
 		values[name] = v.Value
 		return err
 	}
-	err := s.object(func(key string) error {
+	err := s.Object(func(key string) error {
 		if key != "variables" {
-			return s.skip()
+			return s.Skip()
 		}
-		if err := s.object(variable); err != nil {
+		if err := s.Object(variable); err != nil {
 			return err
 		}
-		return errStop
+		return jsonscan.ErrStop
 	})
-	if errors.Is(err, errStop) {
+	if errors.Is(err, jsonscan.ErrStop) {
 		err = nil
 	}
 	return values, err

@@ -1,4 +1,4 @@
-package plan
+package saved
 
 import (
 	"archive/zip"
@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+
+	"terraform-resource/pkg/internal/jsonscan"
 )
 
 // Prior returns the lineage and serial of the state that a plan file was made
@@ -19,23 +21,23 @@ func Prior(planFile io.ReaderAt, size int64) (lineage string, serial uint64, ok 
 	}
 	defer entry.Close()
 
-	s := newScanner(entry)
+	s := jsonscan.New(entry)
 	var hasLineage, hasSerial bool
-	err = s.object(func(key string) (err error) {
+	err = s.Object(func(key string) (err error) {
 		switch key {
 		case "lineage":
-			hasLineage, err = true, s.decode(&lineage)
+			hasLineage, err = true, s.Decode(&lineage)
 		case "serial":
-			hasSerial, err = true, s.decode(&serial)
+			hasSerial, err = true, s.Decode(&serial)
 		default:
-			err = s.skip()
+			err = s.Skip()
 		}
 		if err == nil && hasLineage && hasSerial {
-			return errStop
+			return jsonscan.ErrStop
 		}
 		return err
 	})
-	if !errors.Is(err, errStop) {
+	if !errors.Is(err, jsonscan.ErrStop) {
 		return "", 0, false
 	}
 	return lineage, serial, true

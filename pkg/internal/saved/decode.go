@@ -1,4 +1,7 @@
-package plan
+// Package saved is the stored form of a plan: a state whose outputs hold the
+// engine's plan file, its JSON form and our manifest. It works on readers and
+// writers, and touches no file or network.
+package saved
 
 import (
 	"bufio"
@@ -34,8 +37,8 @@ type Source interface {
 
 func whole(s Source) *io.SectionReader { return io.NewSectionReader(s, 0, s.Size()) }
 
-// Saved is a stored plan. It goes on reading the Source that it was decoded from.
-type Saved struct {
+// Plan is a stored plan. It goes on reading the Source that it was decoded from.
+type Plan struct {
 	// Manifest is nil for a plan that the predecessor saved.
 	Manifest *Manifest
 	// Checksum is the SHA-256 of the plan file, in hex.
@@ -49,11 +52,11 @@ type Saved struct {
 }
 
 // Decode opens a saved plan, ours or the predecessor's, and verifies its checksum.
-func Decode(stored Source, passphrase string) (*Saved, error) {
+func Decode(stored Source, passphrase string) (*Plan, error) {
 	if isArchive(stored) {
 		envelope, ok := enclosed(stored)
 		if !ok { // the predecessor's `storage` mode keeps the bare file
-			return (&Saved{plan: stored, bare: true}).verified()
+			return (&Plan{plan: stored, bare: true}).verified()
 		}
 		stored = envelope
 	}
@@ -61,7 +64,7 @@ func Decode(stored Source, passphrase string) (*Saved, error) {
 	if err != nil {
 		return nil, damaged("the state that holds it", err)
 	}
-	saved := &Saved{plan: outputs[planOutput], json: outputs[jsonOutput]}
+	saved := &Plan{plan: outputs[planOutput], json: outputs[jsonOutput]}
 	if manifest, ok := outputs[manifestOutput]; ok {
 		if err := saved.openManifest(manifest, passphrase); err != nil {
 			return nil, err
@@ -79,7 +82,7 @@ func Decode(stored Source, passphrase string) (*Saved, error) {
 	return saved.verified()
 }
 
-func (s *Saved) verified() (*Saved, error) {
+func (s *Plan) verified() (*Plan, error) {
 	hash := sha256.New()
 	if err := s.WritePlan(hash); err != nil {
 		return nil, err
@@ -91,7 +94,7 @@ func (s *Saved) verified() (*Saved, error) {
 	return s, nil
 }
 
-func (s *Saved) openManifest(value Source, passphrase string) error {
+func (s *Plan) openManifest(value Source, passphrase string) error {
 	start, err := io.ReadAll(io.LimitReader(whole(value), 32))
 	if err != nil {
 		return err
@@ -187,10 +190,10 @@ func unseal(value Source, key age.Identity) (io.Reader, error) {
 }
 
 // HasJSON reports whether the plan was saved with its JSON form.
-func (s *Saved) HasJSON() bool { return s.json != nil && s.json.Size() > 0 }
+func (s *Plan) HasJSON() bool { return s.json != nil && s.json.Size() > 0 }
 
 // WritePlan writes the engine's plan file.
-func (s *Saved) WritePlan(w io.Writer) error {
+func (s *Plan) WritePlan(w io.Writer) error {
 	if s.bare {
 		_, err := io.Copy(w, whole(s.plan))
 		return err
@@ -204,7 +207,7 @@ func (s *Saved) WritePlan(w io.Writer) error {
 }
 
 // WriteJSON writes the engine's JSON form of the plan.
-func (s *Saved) WriteJSON(w io.Writer) error {
+func (s *Plan) WriteJSON(w io.Writer) error {
 	if !s.HasJSON() {
 		return &diagnose.Problem{
 			Summary: "the plan was saved without its JSON form",
@@ -223,7 +226,7 @@ func (s *Saved) WriteJSON(w io.Writer) error {
 }
 
 // WriteText writes the engine's text for a plan that has a Manifest.
-func (s *Saved) WriteText(w io.Writer) error {
+func (s *Plan) WriteText(w io.Writer) error {
 	r, err := unseal(s.manifest, s.manifestKey)
 	if err != nil {
 		return damaged(manifestOutput, err)

@@ -1,4 +1,6 @@
-package plan
+// Package jsonscan walks JSON in constant memory. encoding/json cannot: it
+// buffers each value whole, and one string in a plan can be tens of megabytes.
+package jsonscan
 
 import (
 	"bufio"
@@ -10,10 +12,8 @@ import (
 	"io"
 )
 
-// scanner walks JSON in constant memory. encoding/json cannot: it buffers each
-// value whole, and one string in a plan can be tens of megabytes. The scanner
-// only finds where values end; those that are kept go to encoding/json.
-type scanner struct {
+// Scanner only finds where values end. Those that are kept go to encoding/json.
+type Scanner struct {
 	in     *bufio.Reader
 	offset int
 	// escaped says whether the last string held a backslash.
@@ -26,15 +26,26 @@ type scanner struct {
 // It is longer than any path or address.
 const longestString = 16 << 10
 
+// ErrSyntax marks input that is not JSON. ErrStop is for a callback that ends a walk early.
 var (
-	errSyntax = errors.New("invalid JSON")
-	errStop   = errors.New("stop scanning")
+	ErrSyntax = errors.New("invalid JSON")
+	ErrStop   = errors.New("stop scanning")
 )
 
-func newScanner(r io.Reader) *scanner { return &scanner{in: bufio.NewReaderSize(r, 64<<10)} }
+// New returns a scanner that stands before the first value of r.
+func New(r io.Reader) *Scanner { return &Scanner{in: bufio.NewReaderSize(r, 64<<10)} }
 
-// peek skips white space and returns the next byte without taking it.
-func (s *scanner) peek() (byte, error) {
+// Offset returns the number of bytes that have been consumed.
+func (s *Scanner) Offset() int64 { return int64(s.offset) }
+
+// Escaped reports whether the last string held a backslash.
+func (s *Scanner) Escaped() bool { return s.escaped }
+
+// KeepLongStrings makes Decode keep strings whole, however long.
+func (s *Scanner) KeepLongStrings() { s.uncut = true }
+
+// Peek skips white space and returns the next byte without taking it.
+func (s *Scanner) Peek() (byte, error) {
 	for {
 		c, err := s.in.ReadByte()
 		if err != nil {
@@ -48,8 +59,8 @@ func (s *scanner) peek() (byte, error) {
 }
 
 // accept takes the next byte if it is c.
-func (s *scanner) accept(c byte) bool {
-	if next, err := s.peek(); err != nil || next != c {
+func (s *Scanner) accept(c byte) bool {
+	if next, err := s.Peek(); err != nil || next != c {
 		return false
 	}
 	s.offset++
@@ -57,31 +68,32 @@ func (s *scanner) accept(c byte) bool {
 	return true
 }
 
-func (s *scanner) fault() error {
-	if _, err := s.peek(); err != nil {
+func (s *Scanner) fault() error {
+	if _, err := s.Peek(); err != nil {
 		return err
 	}
-	return fmt.Errorf("%w at byte %d", errSyntax, s.offset)
+	return fmt.Errorf("%w at byte %d", ErrSyntax, s.offset)
 }
 
-// object calls member, which must consume one value, for each key. It takes
+// Object calls member, which must consume one value, for each key. It takes
 // null for an empty object.
-func (s *scanner) object(member func(key string) error) error {
+func (s *Scanner) Object(member func(key string) error) error {
 	return s.sequence('{', '}', func() error {
 		var key string
-		if c, _ := s.peek(); c != '"' || s.decode(&key) != nil || !s.accept(':') {
+		if c, _ := s.Peek(); c != '"' || s.Decode(&key) != nil || !s.accept(':') {
 			return s.fault()
 		}
 		return member(key)
 	})
 }
 
-func (s *scanner) array(item func() error) error { return s.sequence('[', ']', item) }
+// Array calls item, which must consume one value, for each element.
+func (s *Scanner) Array(item func() error) error { return s.sequence('[', ']', item) }
 
-func (s *scanner) sequence(open, end byte, item func() error) error {
-	if c, _ := s.peek(); c == 'n' {
+func (s *Scanner) sequence(open, end byte, item func() error) error {
+	if c, _ := s.Peek(); c == 'n' {
 		var null *struct{}
-		return s.decode(&null)
+		return s.Decode(&null)
 	}
 	if !s.accept(open) {
 		return s.fault()
@@ -102,23 +114,24 @@ func (s *scanner) sequence(open, end byte, item func() error) error {
 	}
 }
 
-func (s *scanner) skip() error { return s.value(nil) }
+// Skip consumes one value.
+func (s *Scanner) Skip() error { return s.value(nil) }
 
-// decode unmarshals the next value. Its errors never quote the input.
-func (s *scanner) decode(into any) error {
+// Decode unmarshals the next value. Its errors never quote the input.
+func (s *Scanner) Decode(into any) error {
 	var kept bytes.Buffer
 	if err := s.value(&kept); err != nil {
 		return err
 	}
 	if json.Unmarshal(kept.Bytes(), into) != nil {
-		return fmt.Errorf("%w before byte %d", errSyntax, s.offset)
+		return fmt.Errorf("%w before byte %d", ErrSyntax, s.offset)
 	}
 	return nil
 }
 
 // value consumes one value, and copies it to kept unless that is nil.
-func (s *scanner) value(kept *bytes.Buffer) error {
-	if c, err := s.peek(); err != nil || c == ',' || c == '}' || c == ']' {
+func (s *Scanner) value(kept *bytes.Buffer) error {
+	if c, err := s.Peek(); err != nil || c == ',' || c == '}' || c == ']' {
 		return s.fault()
 	}
 	for depth := 0; ; {
@@ -150,7 +163,7 @@ func (s *scanner) value(kept *bytes.Buffer) error {
 
 // restOfString consumes up to the closing quote. The digest that stands for a
 // long string starts with a newline, so that it is never taken for a path.
-func (s *scanner) restOfString(kept *bytes.Buffer) error {
+func (s *Scanner) restOfString(kept *bytes.Buffer) error {
 	var digest uint64
 	length, backslashes := 0, 0
 	start := 0

@@ -1,4 +1,4 @@
-package plan
+package saved
 
 import (
 	"bufio"
@@ -7,9 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"io/fs"
 	"strings"
 	"time"
+
+	"terraform-resource/pkg/internal/jsonscan"
+	"terraform-resource/pkg/internal/plan"
 )
 
 // Format is the version of the stored form that Encode writes. Adding a field
@@ -31,8 +33,8 @@ type Manifest struct {
 	Backend map[string]string `json:"backend"`
 	Build   Build             `json:"build"`
 	Created time.Time         `json:"created"`
-	Inputs  Inputs            `json:"inputs"`
-	Summary Summary           `json:"summary"`
+	Inputs  plan.Inputs       `json:"inputs"`
+	Summary plan.Summary      `json:"summary"`
 }
 
 // Build identifies the Concourse build that made a plan.
@@ -45,48 +47,10 @@ type Build struct {
 	URL      string `json:"url"`
 }
 
-// Inputs are the files that a plan depends on. Paths have slashes and start at
-// the build directory.
-type Inputs struct {
-	// Root is the root module; Modules lists it with the local modules.
-	Root    string   `json:"root"`
-	Modules []string `json:"modules,omitempty"`
-	Files   []File   `json:"files,omitempty"`
-	// Absent are paths that the configuration names and that held no file.
-	Absent []string `json:"absent,omitempty"`
-	// Sets are the fileset calls, of which a new match is a change unless Ignored lists it.
-	Sets    []FileSet `json:"sets,omitempty"`
-	Ignored []string  `json:"ignored,omitempty"`
-	// Generated are the files that planning wrote.
-	Generated []File `json:"generated,omitempty"`
-	Lock      *File  `json:"lock,omitempty"`
-}
-
-// File is one file as it was when the plan was made.
-type File struct {
-	Path string      `json:"path"`
-	Mode fs.FileMode `json:"mode"`
-	// SHA256 is empty if the configuration only asks whether the file exists.
-	SHA256 string `json:"sha256,omitempty"`
-	// Optional marks a file that is not missed when its whole input is not mounted.
-	Optional bool `json:"optional,omitempty"`
-	// Kept says whether Content holds the file.
-	Kept    bool   `json:"kept,omitempty"`
-	Content []byte `json:"-"`
-}
-
-// FileSet is a glob below a directory.
-type FileSet struct {
-	Dir     string `json:"dir"`
-	Pattern string `json:"pattern"`
-	// Guessed says that Pattern stands for a path that could not be resolved.
-	Guessed bool `json:"guessed,omitempty"`
-}
-
-// kept returns the files that have content, in the order in which it is stored.
-func (in *Inputs) kept() []*File {
-	var files []*File
-	for _, list := range [][]File{in.Files, in.Generated} {
+// keptFiles returns the files that have content, in the order in which it is stored.
+func keptFiles(in plan.Inputs) []*plan.File {
+	var files []*plan.File
+	for _, list := range [][]plan.File{in.Files, in.Generated} {
 		for i := range list {
 			if list[i].Kept {
 				files = append(files, &list[i])
@@ -111,10 +75,9 @@ type header struct {
 }
 
 func writeManifest(w io.Writer, m Manifest, text Source, identity string) error {
-	m.Summary.normalize()
 	h := header{Manifest: m, MovedFrom: m.Summary.MovedFrom, Identity: identity, TextSize: text.Size(), FileSizes: []int64{}}
 	parts := []io.Reader{whole(text)}
-	for _, f := range m.Inputs.kept() {
+	for _, f := range keptFiles(m.Inputs) {
 		h.FileSizes = append(h.FileSizes, int64(len(f.Content)))
 		parts = append(parts, bytes.NewReader(f.Content))
 	}
@@ -142,11 +105,11 @@ func readHeader(r io.Reader) (*header, io.Reader, error) {
 	in := bufio.NewReader(unzipped)
 	line, err := in.ReadBytes('\n')
 	if err != nil {
-		return nil, nil, unexpected(err)
+		return nil, nil, err
 	}
 	var h header
 	if json.Unmarshal(line, &h) != nil {
-		return nil, nil, errSyntax
+		return nil, nil, jsonscan.ErrSyntax
 	}
 	h.Summary.MovedFrom = h.MovedFrom
 	return &h, in, nil
@@ -159,7 +122,7 @@ func readManifest(r io.Reader, storedSize int64) (*header, error) {
 		return nil, err
 	}
 	const bestCompression = 1032 // the limit of DEFLATE
-	files, room := h.Inputs.kept(), storedSize*bestCompression
+	files, room := keptFiles(h.Inputs), storedSize*bestCompression
 	errSizes := errors.New("its sizes do not match its content")
 	for _, size := range append([]int64{h.TextSize}, h.FileSizes...) {
 		if room -= size; size < 0 || room < 0 {
@@ -171,12 +134,12 @@ func readManifest(r io.Reader, storedSize int64) (*header, error) {
 	}
 
 	if _, err := io.CopyN(io.Discard, in, h.TextSize); err != nil {
-		return nil, unexpected(err)
+		return nil, err
 	}
 	for i, f := range files {
 		f.Content = make([]byte, h.FileSizes[i])
 		if _, err := io.ReadFull(in, f.Content); err != nil {
-			return nil, unexpected(err)
+			return nil, err
 		}
 	}
 	// gzip and age verify the data when they reach its end.

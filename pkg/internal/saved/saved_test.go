@@ -1,4 +1,4 @@
-package plan
+package saved
 
 import (
 	"bytes"
@@ -13,7 +13,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/plan/plantest"
 )
 
@@ -27,28 +30,37 @@ const (
 // sample is what the fixtures in testdata hold. They are never written again:
 // every release must open them.
 func sample() Manifest {
-	m := Manifest{
+	none := []string{}
+	return Manifest{
 		Format: 1, Checksum: fmt.Sprintf("%x", sha256.Sum256([]byte(samplePlan))),
 		Action: "apply", Engine: "terraform", EngineVersion: "1.15.5", Lineage: "the-lineage", Serial: 7,
 		Backend: map[string]string{"type": "s3", "bucket": "states"},
 		Build:   Build{Team: "main", Pipeline: "infra", Job: "plan", Name: "12", ID: "345", URL: "https://ci.example.com/builds/345"},
 		Created: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
-		Inputs: Inputs{
+		Inputs: plan.Inputs{
 			Root: "repo/tf", Modules: []string{"repo/tf"},
-			Files: []File{
+			Files: []plan.File{
 				{Path: "repo/tf/big.bin", Mode: 0o644, SHA256: "aa", Optional: true},
 				{Path: "repo/tf/empty", Mode: 0o600, SHA256: "bb", Kept: true, Content: []byte{}},
 				{Path: "repo/tf/main.tf", Mode: 0o644, SHA256: "cc", Kept: true, Content: []byte("# main\n")},
 			},
 			Absent: []string{"repo/tf/extra.yml"}, Ignored: []string{"repo/tf/key.json"},
-			Sets:      []FileSet{{Dir: "repo/tf/files", Pattern: "**/*.txt", Guessed: true}},
-			Generated: []File{{Path: "repo/tf/app.zip", Mode: 0o755, SHA256: "dd", Kept: true, Content: []byte{0, 1, 0xff}}},
-			Lock:      &File{Path: "repo/tf/.terraform.lock.hcl", Mode: 0o644, SHA256: "ee", Kept: true, Content: []byte("# lock\n")},
+			Sets:      []plan.FileSet{{Dir: "repo/tf/files", Pattern: "**/*.txt", Guessed: true}},
+			Generated: []plan.File{{Path: "repo/tf/app.zip", Mode: 0o755, SHA256: "dd", Kept: true, Content: []byte{0, 1, 0xff}}},
+			Lock:      &plan.File{Path: "repo/tf/.terraform.lock.hcl", Mode: 0o644, SHA256: "ee", Kept: true, Content: []byte("# lock\n")},
 		},
-		Summary: Summary{HasChanges: true, Replace: []string{"a.new"}, Move: []string{"a.new"}, MovedFrom: map[string]string{"a.new": "a.old"}},
+		Summary: plan.Summary{
+			HasChanges: true, Replace: []string{"a.new"}, Move: []string{"a.new"}, MovedFrom: map[string]string{"a.new": "a.old"},
+			Create: none, Update: none, Delete: none, Import: none, Forget: none, Drifted: none, Outputs: none,
+		},
 	}
-	m.Summary.normalize()
-	return m
+}
+
+func equal[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(plan.Summary{})); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
 }
 
 func forms(file io.Reader) Forms {
@@ -73,7 +85,7 @@ func encode(t *testing.T, m Manifest, passphrase string) []byte {
 	return state.Bytes()
 }
 
-func open(t *testing.T, state []byte, passphrase string) *Saved {
+func open(t *testing.T, state []byte, passphrase string) *Plan {
 	t.Helper()
 	saved, err := Decode(bytes.NewReader(state), passphrase)
 	if err != nil {
@@ -216,7 +228,7 @@ func TestLargePlansAreNotCopied(t *testing.T) {
 	state := bytes.NewBuffer(make([]byte, 0, size*3/2))
 
 	used := allocated(func() {
-		s, err := Summarize(strings.NewReader(planJSON))
+		s, err := plan.Summarize(strings.NewReader(planJSON))
 		equal(t, s.Create, []string{"a.b"})
 		if err := errors.Join(err, Encode(state, Manifest{}, forms(noise()), "")); err != nil {
 			t.Fatal(err)
@@ -252,13 +264,4 @@ func FuzzDecode(f *testing.F) {
 			t.Fatalf("unexplained error: %v", err)
 		}
 	})
-}
-
-func TestVariablesAreWhole(t *testing.T) {
-	long := `"` + strings.Repeat("x", 2*longestString) + `"`
-	planJSON := `{"variables":{"long":{"value":` + long + `},"big":{"value":12345678901234567890},"other":{"value":1}}}`
-	values, err := Variables(strings.NewReader(planJSON), []string{"long", "big", "undeclared"})
-	equal(t, err, nil)
-	equal(t, len(values), 2)
-	equal(t, []string{string(values["long"]), string(values["big"])}, []string{long, "12345678901234567890"})
 }
