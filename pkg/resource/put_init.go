@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 
 	"terraform-resource/pkg/internal/backend"
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/engine"
+	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/providers"
 )
 
@@ -49,11 +51,12 @@ func (p *put) initModule(ctx context.Context, target backend.Target, options eng
 	if p.PlanRun && lockfile == "upgrade" { // the plan has fixed its providers
 		lockfile = "reconcile"
 	}
-	release := p.engine.Release
-	return undo, providers.Installer{
-		Engine: initialiser{p.engine, options}, Command: release.Kind.Binary(), Version: release.Version, OpenTofu: p.engine.OpenTofu(),
-		ModuleDir: p.around.ModuleDir, TempDir: p.around.TempDir, Lockfile: lockfile, PluginDir: options.PluginDir, Env: p.env, Log: p.log,
+	env, err := providers.Installer{
+		Engine: initialiser{p.engine, options}, Release: p.engine.Release,
+		ModuleDir: p.around.ModuleDir, TempDir: p.around.TempDir, Lockfile: lockfile, PluginDir: options.PluginDir, Env: environ.Of(p.env), Log: p.log,
 	}.Install(ctx)
+	maps.Insert(p.env, env.All())
+	return undo, err
 }
 
 // initialiser is the engine as package providers sees it.
@@ -63,6 +66,16 @@ type initialiser struct {
 }
 
 func (i initialiser) Init(ctx context.Context, o providers.InitOptions) error {
-	i.options.Upgrade, i.options.ReadonlyLock, i.options.Env = o.Upgrade, o.ReadonlyLock, o.Env
+	changed := maps.Collect(o.Env.All())
+	maps.DeleteFunc(changed, func(name, value string) bool { return i.Env[name] == value })
+	i.options.Upgrade, i.options.ReadonlyLock, i.options.Env = o.Upgrade, o.ReadonlyLock, changed
 	return i.Engine.Init(ctx, i.options)
+}
+
+func (i initialiser) Run(ctx context.Context, dir string, env environ.Environ, args ...string) error {
+	overrides := maps.Collect(env.All())
+	for name := range i.Env {
+		overrides[name] = env.Get(name) // an empty value unsets the variable
+	}
+	return i.Engine.Run(ctx, dir, overrides, args...)
 }

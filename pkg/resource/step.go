@@ -17,6 +17,7 @@ import (
 	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/engine"
+	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/providers"
 	"terraform-resource/pkg/internal/toolchain"
 )
@@ -169,8 +170,8 @@ func (s *step) configureCLI(kind toolchain.Kind, mirror string) error {
 		return err
 	}
 	env, err := providers.CLIConfig(providers.CLI{
-		Mirror: mirror, Tokens: tokens, Dir: dir, Env: s.env, WorkDir: s.around.ModuleDir, OpenTofu: kind == toolchain.OpenTofu,
+		Mirror: mirror, Tokens: tokens, Dir: dir, Env: environ.Of(s.env), WorkDir: s.around.ModuleDir, Release: toolchain.Engine{Kind: kind},
 	})
-	maps.Copy(s.env, env)
+	maps.Insert(s.env, env.All())
 	return err
 }

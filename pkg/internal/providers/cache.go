@@ -2,6 +2,7 @@ package providers
 
 import (
 	"cmp"
+	"context"
 	"debug/elf"
 	"fmt"
 	"io"
@@ -10,112 +11,90 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
+
+	"terraform-resource/pkg/internal/environ"
 )
 
 const cacheVariable = "TF_PLUGIN_CACHE_DIR"
 
-// platform is this machine's, as the engines spell it.
-const platform = runtime.GOOS + "_" + runtime.GOARCH
-
-func (r *run) cacheDir() string {
-	configured := os.Expand(r.settings.text("plugin_cache_dir"), func(name string) string { return r.Env[name] })
-	return r.place().abs(cmp.Or(r.Env[cacheVariable], configured))
+// cacheDir returns the user's plugin cache, or "".
+func (i Installer) cacheDir() string {
+	config, _ := i.lookup().load() // the engine reports a configuration that cannot be read
+	configured := os.Expand(config.text("plugin_cache_dir"), i.Env.Get)
+	return environ.Resolve(i.ModuleDir, cmp.Or(i.Env.Get(cacheVariable), configured))
 }
 
-// installRoot is where init puts providers, as HOST/NAMESPACE/TYPE/VERSION/PLATFORM.
-func (r *run) installRoot() string {
-	data := r.place().abs(cmp.Or(r.Env["TF_DATA_DIR"], ".terraform"))
-	if !r.atLeast(firstWithLockFile) {
-		return filepath.Join(data, "plugins")
+// suspectsCache reports whether init deserves another try without the plugin cache. The engines word a bad
+// entry in many ways, so any lasting failure counts. Success does not clear the cache either: an engine with
+// no checksum to compare links whatever it finds there, and one that replaces an entry does not empty it first.
+func (i Installer) suspectsCache(initErr error, started time.Time) bool {
+	if i.cacheDir() == "" {
+		return false
 	}
-	return filepath.Join(data, "providers")
-}
-
-// cacheLinks lists the installed packages that are links into the cache.
-func (r *run) cacheLinks() []string {
-	links := below(r.installRoot(), 5)
-	return slices.DeleteFunc(links, func(link string) bool {
-		relative, _ := filepath.Rel(r.installRoot(), link)
-		target, err := os.Readlink(link)
-		// Only the end is compared, because the cache's own path may hold links.
-		return err != nil || !strings.HasSuffix(target, filepath.Join(filepath.Base(r.cache), relative))
+	if initErr != nil {
+		return transient(initErr) == ""
+	}
+	return slices.ContainsFunc(i.cacheLinks(), func(dir string) bool {
+		return !slices.ContainsFunc(glob(dir, "terraform-provider-*"), isProgram) || hasLeftovers(dir, started)
 	})
 }
 
-// below lists what lies depth levels under dir.
-func below(dir string, depth int) []string {
-	if depth == 0 {
-		return []string{dir}
+// initWithoutCache starts again from lockText, since init may have recorded the checksum of a damaged entry.
+// It names an empty cache, because unsetting the variable would leave a plugin_cache_dir setting in force.
+func (i Installer) initWithoutCache(ctx context.Context, lockText []byte) (environ.Environ, error) {
+	i.Log.Printf("Running init again without the plugin cache, in case that is at fault")
+	if err := replaceLock(i.ModuleDir, lockText); err != nil {
+		return i.Env, err
 	}
-	var paths []string
-	entries, _ := os.ReadDir(dir) // a missing directory holds nothing
-	for _, entry := range entries {
-		paths = append(paths, below(filepath.Join(dir, entry.Name()), depth-1)...)
+	for _, link := range i.cacheLinks() {
+		if err := os.Remove(link); err != nil {
+			return i.Env, fmt.Errorf("bypassing the plugin cache: %w", err)
+		}
 	}
-	return paths
+	empty, err := os.MkdirTemp(i.TempDir, "plugin-cache")
+	if err != nil {
+		return i.Env, fmt.Errorf("bypassing the plugin cache: %w", err)
+	}
+	env := i.Env.Set(cacheVariable, empty)
+	if err := i.initAndReconcile(ctx, env); err != nil {
+		return i.Env, err
+	}
+	i.Log.Warnf("the plugin cache %s seems to hold a stale or damaged provider, so this build goes without it. Empty the cache to use it again.", i.cacheDir())
+	return env, nil
 }
 
-// changeTimes maps the files in cached packages to when they were last written.
-// Modification times would not do, since unzipping sets them.
-type changeTimes map[string]unix.Timespec
+// cacheLinks lists the installed packages that are links into the cache.
+func (i Installer) cacheLinks() []string {
+	root, cacheName := i.installRoot(), filepath.Base(i.cacheDir())
+	return slices.DeleteFunc(glob(root, "*/*/*/*/"+platform), func(link string) bool {
+		target, err := os.Readlink(link)
+		// Only the end is compared, because the cache's own path may hold links.
+		return err != nil || !strings.HasSuffix(target, cacheName+strings.TrimPrefix(link, root))
+	})
+}
 
-func (r *run) cacheTimes() changeTimes {
-	times := changeTimes{}
-	if r.cache == "" {
-		return times
-	}
-	for _, path := range below(r.cache, 6) {
+// hasLeftovers reports whether init unzipped a package over files that are no part of it. Unzipping sets
+// modification times, so only the time of a file's last change of status tells whether init wrote it.
+func hasLeftovers(dir string, started time.Time) bool {
+	var older, newer bool
+	for _, path := range glob(dir, "*") {
 		var stat unix.Stat_t
-		if unix.Stat(path, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
-			times[path] = stat.Ctim
+		if unix.Stat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
+			continue
+		}
+		if time.Unix(stat.Ctim.Unix()).After(started) {
+			newer = true
+		} else {
+			older = true
 		}
 	}
-	return times
+	return older && newer
 }
 
-// hasLeftovers reports whether init unzipped a package over files that are no part of it.
-func hasLeftovers(dir string, before, after changeTimes) bool {
-	var kept, written bool
-	for path, time := range after {
-		if filepath.Dir(path) == dir {
-			kept, written = kept || before[path] == time, written || before[path] != time
-		}
-	}
-	return kept && written
-}
-
-// cacheIsAtFault also looks after an init that succeeded. An engine with no
-// checksum to compare links whatever the cache holds, and one that replaces an
-// entry does not empty it first.
-func (r *run) cacheIsAtFault(initErr error, before changeTimes) bool {
-	switch {
-	case r.cache == "":
-		return false
-	case initErr == nil:
-		after := r.cacheTimes()
-		return slices.ContainsFunc(r.cacheLinks(), func(link string) bool {
-			return !holdsProgram(link) || hasLeftovers(filepath.Join(r.cache, strings.TrimPrefix(link, r.installRoot())), before, after)
-		})
-	}
-	text := stderrOf(initErr)
-	// Warnings about the cache, such as a missing directory, precede the errors.
-	_, failure, _ := strings.Cut(text, "Error while ")
-	spelt := filepath.Clean(cmp.Or(r.Env[cacheVariable], r.cache))
-	return cacheText().MatchString(text) || strings.Contains(strings.ReplaceAll(failure, " ", ""), strings.ReplaceAll(spelt, " ", ""))
-}
-
-// holdsProgram reports whether a package has a provider that could start.
-func holdsProgram(dir string) bool {
-	for _, path := range below(dir, 1) {
-		if strings.HasPrefix(filepath.Base(path), "terraform-provider-") && isProgram(path) {
-			return true
-		}
-	}
-	return false
-}
-
+// isProgram reports whether a file is an executable script, or an executable that was not cut short.
 func isProgram(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {
@@ -123,38 +102,13 @@ func isProgram(path string) bool {
 	}
 	defer file.Close()
 	info, err := file.Stat()
-	start := make([]byte, 2)
-	if _, readErr := io.ReadFull(file, start); err != nil || readErr != nil || info.Mode()&0o111 == 0 {
+	if err != nil || info.Mode()&0o111 == 0 {
 		return false
 	}
+	start, _ := io.ReadAll(io.LimitReader(file, 2)) // what cannot be read is no script
 	if string(start) == "#!" || runtime.GOOS != "linux" {
 		return true
 	}
 	program, err := elf.NewFile(file)
 	return err == nil && !slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Off+p.Filesz > uint64(info.Size()) })
-}
-
-// bypassCache switches to an empty cache. Unsetting the variable would leave a
-// plugin_cache_dir setting in force, and the shared cache is not ours to repair.
-func (r *run) bypassCache(lockBefore []byte) error {
-	// Init may have recorded the checksum of the damaged entry.
-	if err := replaceLock(r.ModuleDir, lockBefore); err != nil {
-		return err
-	}
-	for _, link := range r.cacheLinks() {
-		if err := os.Remove(link); err != nil {
-			return fmt.Errorf("bypassing the plugin cache: %w", err)
-		}
-	}
-	empty, err := os.MkdirTemp(r.TempDir, "plugin-cache")
-	if err != nil {
-		return fmt.Errorf("bypassing the plugin cache: %w", err)
-	}
-	r.Log.Warnf("the plugin cache %s holds a stale or damaged provider, so this build goes without it. Empty the cache to use it again.", r.cache)
-	r.cache = ""
-	r.overrides[cacheVariable] = empty
-	if r.Env != nil {
-		r.Env[cacheVariable] = empty
-	}
-	return nil
 }

@@ -4,7 +4,6 @@
 package providers
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"net/url"
@@ -16,6 +15,8 @@ import (
 	svchost "github.com/hashicorp/terraform-svchost"
 
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/pkg/internal/toolchain"
 )
 
 // Names in a CLI configuration.
@@ -35,41 +36,42 @@ type CLI struct {
 	Tokens map[string]string
 	// Dir is private, lies outside the inputs, and is removed by the caller.
 	Dir string
-	// Env is the engine's environment so far. It is only read.
-	Env map[string]string
+	// Env is the engine's environment so far.
+	Env environ.Environ
 	// WorkDir is where relative paths in Env start: the module, if there is one.
-	WorkDir  string
-	OpenTofu bool
+	WorkDir string
+	// Release is the engine that will read the configuration. Its version may be unknown.
+	Release toolchain.Engine
 }
 
 // CLIConfig merges c with the user's own CLI configuration into one private
-// file, and returns the variables that make the engine read it.
-func CLIConfig(c CLI) (env map[string]string, err error) {
+// file, and returns c.Env with the variable that makes the engine read it.
+func CLIConfig(c CLI) (environ.Environ, error) {
 	if c.Mirror == "" && len(c.Tokens) == 0 {
-		return map[string]string{}, nil
+		return c.Env, nil
 	}
 	tokens, err := credentialBlocks(c.Tokens)
 	if err != nil {
-		return nil, err
+		return c.Env, err
 	}
-	where := place{c.Env, c.WorkDir, c.OpenTofu}
+	where := lookup{env: c.Env, workDir: c.WorkDir, kind: c.Release.Kind}
 	theirs, err := where.load()
 	if err != nil {
-		return nil, err
+		return c.Env, err
 	}
 	merged := merge(append(theirs, tokens...))
 	if c.Mirror != "" {
 		mirror, err := mirrorBlock(c.Mirror)
 		if err != nil {
-			return nil, err
+			return c.Env, err
 		}
 		merged = withMirror(merged, mirror, where)
 	}
 	file := filepath.Join(c.Dir, "cli.tfrc")
 	if err := os.WriteFile(file, []byte(merged.String()), 0o600); err != nil {
-		return nil, fmt.Errorf("writing the CLI configuration: %w", err)
+		return c.Env, fmt.Errorf("writing the CLI configuration: %w", err)
 	}
-	return map[string]string{"TF_CLI_CONFIG_FILE": file}, nil
+	return c.Env.Set("TF_CLI_CONFIG_FILE", file), nil
 }
 
 // merge applies the engines' rules for several files: the last block for a
@@ -100,7 +102,7 @@ func sameHost(a, b string) bool {
 
 // withMirror puts mirror before the user's own installation methods. If there
 // are none, it keeps the local directories that any explicit method would hide.
-func withMirror(all settings, mirror setting, where place) settings {
+func withMirror(all settings, mirror setting, where lookup) settings {
 	at := slices.IndexFunc(all, func(s setting) bool { return s.name == installation })
 	if at < 0 {
 		return append(all, setting{name: installation, body: append(settings{mirror}, where.impliedMirrors()...)})
@@ -112,26 +114,6 @@ func withMirror(all settings, mirror setting, where place) settings {
 	}
 	all[at].body = slices.Insert(all[at].body, first, mirror)
 	return all
-}
-
-// impliedMirrors lists the directories that an engine searches when it has no
-// provider_installation block.
-func (p place) impliedMirrors() settings {
-	dirs := []string{p.abs("terraform.d/plugins"), filepath.Join(p.home(), ".terraform.d", "plugins")}
-	if xdg := p.env["XDG_DATA_HOME"]; p.openTofu && xdg != "" {
-		dirs = append(dirs, filepath.Join(xdg, "opentofu", "plugins"))
-	}
-	shared := filepath.SplitList(cmp.Or(p.env["XDG_DATA_DIRS"], "/usr/local/share:/usr/share"))
-	for _, data := range append([]string{cmp.Or(p.env["XDG_DATA_HOME"], filepath.Join(p.home(), ".local", "share"))}, shared...) {
-		dirs = append(dirs, filepath.Join(data, "terraform", "plugins"))
-	}
-	var mirrors settings
-	for _, dir := range dirs {
-		if isDir(dir) {
-			mirrors = append(mirrors, directoryBlock(dir))
-		}
-	}
-	return mirrors
 }
 
 func directoryBlock(dir string) setting {

@@ -13,42 +13,44 @@ import (
 
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/pkg/internal/toolchain"
 )
 
 func TestNothingConfiguredCostsNothing(t *testing.T) {
 	dir := t.TempDir()
-	env, err := CLIConfig(CLI{Dir: dir})
-	if err != nil || len(env) > 0 || len(below(dir, 1)) > 0 {
-		t.Errorf("got %v, %v, files %v", env, err, below(dir, 1))
+	env, err := CLIConfig(CLI{Dir: dir, Env: environ.Of(map[string]string{"A": "b"})})
+	if err != nil || fmt.Sprint(env.List()) != "[A=b]" || len(glob(dir, "*")) > 0 {
+		t.Errorf("got %v, %v, files %v", env, err, glob(dir, "*"))
 	}
 }
 
 func TestRegistryTokens(t *testing.T) {
 	eachEngine(t, testenv.Supported, func(b *build) {
 		registry := testenv.StartModuleRegistry(b.t)
-		maps.Copy(b.Env, registry.Env)
+		maps.Copy(b.env, registry.Env)
 		b.write("module.tf", fmt.Sprintf(`module "m" { source = %q }`, registry.Source))
 		theirFile := b.write("cli.tfrc", fmt.Sprintf("credentials %q {\n  token = \"expired\"\n}\n"+
 			"provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", registry.Host, b.unpacked(ours)))
-		b.Env["TF_CLI_CONFIG_FILE"] = theirFile
-		wantText(b.t, stderrOf(b.Install(b.t.Context())), "401")
+		b.env["TF_CLI_CONFIG_FILE"] = theirFile
+		wantText(b.t, stderrOf(b.try(b.t.Context())), "401")
 
 		b.configure(CLI{Tokens: map[string]string{registry.URL + "/": testenv.RegistryToken + "\n"}})
 		b.install()
 		b.wantInstalled(ours)
-		if info, err := os.Stat(b.Env["TF_CLI_CONFIG_FILE"]); err != nil || info.Mode() != 0o600 {
+		if info, err := os.Stat(b.env["TF_CLI_CONFIG_FILE"]); err != nil || info.Mode() != 0o600 {
 			b.t.Errorf("file: %v, %v", info, err)
 		}
-		wantText(b.t, fmt.Sprint(b.Env))
+		wantText(b.t, fmt.Sprint(b.env))
 	})
 }
 
 func TestMirrorKeepsWhatTheHomeDirectoryGave(t *testing.T) {
 	eachEngine(t, testenv.Supported, func(b *build) {
 		registry := testenv.StartModuleRegistry(b.t)
-		maps.Copy(b.Env, registry.Env)
-		home, cache := b.Env["HOME"], b.t.TempDir()
-		b.Env["MY_CACHE"] = cache
+		maps.Copy(b.env, registry.Env)
+		home, cache := b.env["HOME"], b.t.TempDir()
+		b.env["MY_CACHE"] = cache
 		b.write(home+"/.terraformrc", "# comment\r\nplugin_cache_dir = \"${MY_CACHE}\"\r\ndisable_checkpoint = true")
 		b.write(home+"/.terraform.d/credentials.tfrc.json", fmt.Sprintf(`{"credentials": {%q: {"token": %q}}}`, registry.Host, testenv.RegistryToken))
 		vendored := testenv.StandIn("random", "3.7.2", testenv.Platform)
@@ -68,7 +70,7 @@ func TestMirrorKeepsWhatTheHomeDirectoryGave(t *testing.T) {
 func TestMirrorComesBeforeTheUsersMethods(t *testing.T) {
 	eachEngine(t, testenv.Supported, func(b *build) {
 		random := testenv.StandIn("random", "3.7.2", testenv.Platform)
-		b.Env["TF_CLI_CONFIG_FILE"] = b.write("cli.json", fmt.Sprintf(
+		b.env["TF_CLI_CONFIG_FILE"] = b.write("cli.json", fmt.Sprintf(
 			`{"provider_installation": {"filesystem_mirror": {"path": %q, "include": ["hashicorp/*"]}}}`, b.unpacked(replaced, random)))
 		b.require("hashicorp/null", "hashicorp/random")
 		b.configure(CLI{Mirror: b.unpacked(ours)})
@@ -80,7 +82,7 @@ func TestMirrorComesBeforeTheUsersMethods(t *testing.T) {
 
 func TestDevOverridesStayFirst(t *testing.T) {
 	eachEngine(t, currentEngines, func(b *build) {
-		b.Env["TF_CLI_CONFIG_FILE"] = b.write("cli.tfrc", `provider_installation {
+		b.env["TF_CLI_CONFIG_FILE"] = b.write("cli.tfrc", `provider_installation {
   dev_overrides { "example/thing" = "`+b.t.TempDir()+`" }
   direct { exclude = ["*/*"] }
 }`)
@@ -92,16 +94,16 @@ func TestDevOverridesStayFirst(t *testing.T) {
 
 func TestFilesThatEachEngineReads(t *testing.T) {
 	for _, c := range []struct {
-		openTofu    bool
+		kind        toolchain.Kind
 		env         map[string]string
 		files, want string
 	}{
-		{false, nil, ".tofurc .terraformrc .terraform.d/a.tfrc .terraform.d/b.json", ".terraformrc .terraform.d/a.tfrc"},
-		{true, nil, ".tofurc .terraformrc", ".tofurc"},
-		{true, nil, ".terraformrc", ".terraformrc"},
-		{true, map[string]string{"XDG_CONFIG_HOME": "xdg"}, "xdg/opentofu/tofurc xdg/opentofu/a.tfrc", "xdg/opentofu/tofurc xdg/opentofu/a.tfrc"},
-		{false, map[string]string{"TERRAFORM_CONFIG": "mine"}, "mine .terraformrc .terraform.d/a.tfrc", "mine"},
-		{false, map[string]string{"TF_CLI_CONFIG_FILE": "absent"}, ".terraformrc", ""},
+		{toolchain.Terraform, nil, ".tofurc .terraformrc .terraform.d/a.tfrc .terraform.d/b.json", ".terraformrc .terraform.d/a.tfrc"},
+		{toolchain.OpenTofu, nil, ".tofurc .terraformrc", ".tofurc"},
+		{toolchain.OpenTofu, nil, ".terraformrc", ".terraformrc"},
+		{toolchain.OpenTofu, map[string]string{"XDG_CONFIG_HOME": "xdg"}, "xdg/opentofu/tofurc xdg/opentofu/a.tfrc", "xdg/opentofu/tofurc xdg/opentofu/a.tfrc"},
+		{toolchain.Terraform, map[string]string{"TERRAFORM_CONFIG": "mine"}, "mine .terraformrc .terraform.d/a.tfrc", "mine"},
+		{toolchain.Terraform, map[string]string{"TF_CLI_CONFIG_FILE": "absent"}, ".terraformrc", ""},
 	} {
 		b := &build{t: t, Installer: Installer{ModuleDir: t.TempDir()}}
 		env := map[string]string{"HOME": b.ModuleDir}
@@ -109,7 +111,7 @@ func TestFilesThatEachEngineReads(t *testing.T) {
 		for file := range strings.FieldsSeq(c.files) {
 			b.write(file, fmt.Sprintf("from = %q", file))
 		}
-		all, err := place{env, b.ModuleDir, c.openTofu}.load()
+		all, err := lookup{env: environ.Of(env), workDir: b.ModuleDir, kind: c.kind}.load()
 		var got []string
 		for _, s := range all {
 			got = append(got, s.values...)
@@ -144,12 +146,11 @@ func TestBadInputIsExplained(t *testing.T) {
 		"is not a directory":  {Mirror: b.ModuleDir + "/absent"},
 		"HOST or HOST:PORT":   {Tokens: map[string]string{"user:canary@example.com/path": "x"}},
 		"for example.com":     {Tokens: map[string]string{"example.com": "canary\ntoken"}},
-		"broken.tfrc, line 2": {Tokens: token, Env: map[string]string{"TF_CLI_CONFIG_FILE": b.write("broken.tfrc", "credentials \"a\" {\ntoken = canary\n}")}},
-		"cannot be read":      {Tokens: token, Env: map[string]string{"TF_CLI_CONFIG_FILE": b.ModuleDir}},
+		"broken.tfrc, line 2": {Tokens: token, Env: environ.Environ{}.Set("TF_CLI_CONFIG_FILE", b.write("broken.tfrc", "credentials \"a\" {\ntoken = canary\n}"))},
+		"cannot be read":      {Tokens: token, Env: environ.Environ{}.Set("TF_CLI_CONFIG_FILE", b.ModuleDir)},
 	} {
-		if c.Dir = t.TempDir(); c.Env == nil {
-			c.Env = map[string]string{"HOME": c.Dir}
-		}
+		c.Dir = t.TempDir()
+		c.Env = c.Env.Set("HOME", c.Dir)
 		_, err := CLIConfig(c)
 		if _, ok := errors.AsType[*diagnose.Problem](err); !ok {
 			t.Errorf("%s: got %v", want, err)

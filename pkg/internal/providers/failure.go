@@ -6,21 +6,23 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"terraform-resource/internal/lazy"
 )
 
-// Everything that this package reads in the engine's errors.
-var (
-	transientText = lazy.Regexp(`(?i)429 Too Many Requests|` +
-		`\b5\d\d (Internal Server Error|Bad Gateway|Service (Temporarily )?Unavailable|Gateway Time-?out)|` +
-		`(response code|returned error|status ?code|status|HTTP|try again later|(unsuccessful request to|returned from) \S+):? (429|5\d\d)\b|` +
-		`i/o timeout|TLS handshake timeout|Client\.Timeout exceeded|timeout awaiting response|context deadline exceeded|` +
-		`(connection|operation) timed out|connection reset|unexpected EOF|: EOF|early EOF|Empty reply from server|` +
-		`giving up after \d+ attempt\(s\)( |$)|server sent GOAWAY|stream error: stream ID|Temporary failure in name resolution|server misbehaving`)
-	mismatchText = lazy.Regexp(`the (?:current|local) package for (\S+) (\S+) doesn't match any of the checksums previously recorded`)
-	readonlyText = lazy.Regexp(`Provider dependency changes detected`)
-	cacheText    = lazy.Regexp(`the provider cache at|from (the )?(shared|provider) cache|provider binary not found|because it is a symlink`)
+// Everything that this package reads in the errors of init. No provider runs during init, so none can have printed them.
+const (
+	mismatchText = " doesn't match any of the checksums previously recorded"
+	readonlyText = "Provider dependency changes detected"
 )
+
+var transientText = lazy.Regexp(`(?i)429 Too Many Requests|` +
+	`\b5\d\d (Internal Server Error|Bad Gateway|Service (Temporarily )?Unavailable|Gateway Time-?out)|` +
+	`(response code|returned error|status ?code|status|HTTP|try again later|(unsuccessful request to|returned from) \S+):? (429|5\d\d)\b|` +
+	`i/o timeout|TLS handshake timeout|Client\.Timeout exceeded|timeout awaiting response|context deadline exceeded|` +
+	`(connection|operation) timed out|connection reset|unexpected EOF|: EOF|early EOF|Empty reply from server|` +
+	`giving up after \d+ attempt\(s\)( |$)|server sent GOAWAY|stream error: stream ID|Temporary failure in name resolution|server misbehaving`)
 
 // stderrOf returns what a failed run printed, as one line without frames.
 func stderrOf(err error) string {
@@ -35,26 +37,29 @@ func stderrOf(err error) string {
 // Warnings come before errors, and do not count.
 func transient(err error) string {
 	text := stderrOf(err)
-	if mismatchText().MatchString(text) {
+	if strings.Contains(text, mismatchText) {
 		return ""
 	}
 	return transientText().FindString(text[max(0, strings.Index(text, "Error")):])
 }
 
-var retryWaits = []time.Duration{500 * time.Millisecond, 2 * time.Second, 5 * time.Second}
+// retryPauses gives 0.5, 2 and 5 seconds.
+var retryPauses = backoff.ExponentialBackOff{InitialInterval: 500 * time.Millisecond, Multiplier: 4, MaxInterval: 5 * time.Second}
 
-// retrying is only for commands that change neither infrastructure nor state.
-func (r *run) retrying(ctx context.Context, command string, try func() error) error {
-	for attempt := 0; ; attempt++ {
-		err := try()
-		if err == nil || ctx.Err() != nil || attempt == len(retryWaits) || transient(err) == "" {
-			return err
+// retry repeats a command after a transient failure. It is only for commands that change neither infrastructure nor state.
+func (i Installer) retry(ctx context.Context, command string, run func() error) error {
+	attempt := func() (struct{}, error) {
+		err := run()
+		if ctx.Err() != nil || transient(err) == "" {
+			err = backoff.Permanent(err)
 		}
-		r.Log.Printf("Retrying %s in %s, %d of %d (%s)", command, retryWaits[attempt], attempt+1, len(retryWaits), strings.Trim(transient(err), ": "))
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(retryWaits[attempt]):
-		}
+		return struct{}{}, err
 	}
+	announce := func(err error, pause time.Duration) {
+		i.Log.Printf("Retrying %s in %s (%s)", command, pause, strings.Trim(transient(err), ": "))
+	}
+	pauses := retryPauses // a copy, since it counts the attempts
+	_, err := backoff.Retry(ctx, attempt, backoff.WithBackOff(&pauses), backoff.WithNotify(announce),
+		backoff.WithMaxTries(4), backoff.WithMaxElapsedTime(0))
+	return err
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -20,10 +19,12 @@ import (
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/pkg/internal/toolchain"
 )
 
 func TestMain(m *testing.M) {
-	retryWaits = []time.Duration{time.Millisecond, time.Millisecond, time.Millisecond}
+	retryPauses.InitialInterval, retryPauses.MaxInterval = time.Millisecond, time.Millisecond
 	os.Exit(m.Run())
 }
 
@@ -47,6 +48,7 @@ type build struct {
 	Installer
 	t        *testing.T
 	engine   testenv.Engine
+	env      map[string]string
 	commands []string
 	lastErr  error
 	afterRun func()
@@ -64,11 +66,10 @@ func eachEngine(t *testing.T, engines []testenv.Engine, test func(*build)) {
 }
 
 func newBuild(t *testing.T, engine testenv.Engine) *build {
-	b := &build{t: t, engine: engine, afterRun: func() {}}
+	b := &build{t: t, engine: engine, env: testenv.Offline(t), afterRun: func() {}}
 	b.Installer = Installer{
-		Engine: b, Command: filepath.Base(engine.Path(t)), Version: version.Must(version.NewVersion(engine.Version)),
-		OpenTofu: engine.Kind == "opentofu", ModuleDir: t.TempDir(), TempDir: t.TempDir(),
-		Lockfile: "reconcile", Env: testenv.Offline(t), Log: buildlog.New(&b.log),
+		Engine: b, Release: toolchain.Engine{Kind: toolchain.Kind(engine.Kind), Version: version.Must(version.NewVersion(engine.Version))},
+		ModuleDir: t.TempDir(), TempDir: t.TempDir(), Lockfile: "reconcile", Log: buildlog.New(&b.log),
 	}
 	// These tests replace the mirror-only configuration, so a proxy stops whatever would leave loopback.
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -76,7 +77,7 @@ func newBuild(t *testing.T, engine testenv.Engine) *build {
 		w.WriteHeader(http.StatusForbidden)
 	}))
 	t.Cleanup(proxy.Close)
-	b.Env["HTTPS_PROXY"], b.Env["NO_PROXY"] = proxy.URL, "127.0.0.1"
+	b.env["HTTPS_PROXY"], b.env["NO_PROXY"] = proxy.URL, "127.0.0.1"
 	b.require("hashicorp/null")
 	return b
 }
@@ -92,23 +93,15 @@ func (b *build) Init(ctx context.Context, o InitOptions) error {
 	return b.Run(ctx, b.ModuleDir, o.Env, args...)
 }
 
-func (b *build) Run(ctx context.Context, dir string, overrides map[string]string, args ...string) error {
+func (b *build) Run(ctx context.Context, dir string, env environ.Environ, args ...string) error {
 	defer b.afterRun()
-	env := maps.Clone(b.Env)
-	maps.Copy(env, overrides)
-	maps.DeleteFunc(env, func(_, value string) bool { return value == "" })
-	var stderr strings.Builder
-	cmd := exec.CommandContext(ctx, b.engine.Path(b.t), args...)
-	cmd.Dir, cmd.Env, cmd.Stderr = dir, testenv.Environ(env), &stderr
-	b.commands, b.lastErr = append(b.commands, strings.Join(args, " ")), nil
-	if err := cmd.Run(); err != nil {
-		b.lastErr = &runError{stderr.String()}
-	}
+	b.commands = append(b.commands, strings.Join(args, " "))
+	_, b.lastErr = b.engine.Try(ctx, b.t, dir, env.List(), args...)
 	return b.lastErr
 }
 
 func (b *build) host() string {
-	if b.OpenTofu {
+	if b.Release.Kind == toolchain.OpenTofu {
 		return "registry.opentofu.org"
 	}
 	return "registry.terraform.io"
@@ -146,18 +139,18 @@ func (b *build) lockText() string { return string(lockBytes(b.ModuleDir)) }
 
 func (b *build) configure(c CLI) {
 	b.t.Helper()
-	c.Dir, c.Env, c.WorkDir, c.OpenTofu = b.TempDir, b.Env, b.ModuleDir, b.OpenTofu
+	c.Dir, c.Env, c.WorkDir, c.Release = b.TempDir, environ.Of(b.env), b.ModuleDir, b.Release
 	env, err := CLIConfig(c)
 	if err != nil {
 		b.t.Fatal(err)
 	}
-	maps.Copy(b.Env, env)
+	b.env = maps.Collect(env.All())
 }
 
 func (b *build) useServer(server *testenv.ProviderServer) *testenv.ProviderServer {
-	maps.Copy(b.Env, server.Env)
+	maps.Copy(b.env, server.Env)
 	b.write("cli.tfrc", server.CLIConfig)
-	b.Env["TF_CLI_CONFIG_FILE"] = "cli.tfrc"
+	b.env["TF_CLI_CONFIG_FILE"] = "cli.tfrc"
 	return server
 }
 
@@ -170,7 +163,7 @@ func (b *build) unpacked(packages ...*testenv.Package) string {
 }
 
 func (b *build) useMirror(location string) {
-	delete(b.Env, "TF_CLI_CONFIG_FILE")
+	delete(b.env, "TF_CLI_CONFIG_FILE")
 	b.configure(CLI{Mirror: location})
 }
 
@@ -194,9 +187,17 @@ var everySource = map[string]func(*build, ...*testenv.Package){
 	},
 }
 
+// try runs Install, and keeps the environment that it returns for later runs.
+func (b *build) try(ctx context.Context) error {
+	b.Env = environ.Of(b.env)
+	env, err := b.Install(ctx)
+	b.env = maps.Collect(env.All())
+	return err
+}
+
 func (b *build) install() {
 	b.t.Helper()
-	if err := b.Install(b.t.Context()); err != nil {
+	if err := b.try(b.t.Context()); err != nil {
 		b.t.Fatalf("%v\nengine: %v\nlog: %s", err, b.lastErr, &b.log)
 	}
 }
@@ -204,7 +205,7 @@ func (b *build) install() {
 func (b *build) wantProblem(parts ...string) {
 	b.t.Helper()
 	before := b.lockText()
-	err := b.Install(b.t.Context())
+	err := b.try(b.t.Context())
 	if _, ok := errors.AsType[*diagnose.Problem](err); !ok {
 		b.t.Fatalf("want a problem, got %v", err)
 	}
@@ -223,8 +224,7 @@ func (b *build) wantRuns(count int) {
 
 func (b *build) wantInstalled(p *testenv.Package) {
 	b.t.Helper()
-	r := run{Installer: b.Installer}
-	if got, err := hashDir(r.packageDir(b.prefix()+"/"+p.Name, p.Version)); got != p.H1() {
+	if got, err := hashDir(b.packageDir(b.prefix()+"/"+p.Name, p.Version)); got != p.H1() {
 		b.t.Errorf("%s %s is not what was installed: %v", p.Name, p.Version, err)
 	}
 }
@@ -233,7 +233,7 @@ func (b *build) wantInstalled(p *testenv.Package) {
 func (b *build) wantWorkingProvider() {
 	b.t.Helper()
 	b.write("resource.tf", `resource "null_resource" "a" {}`)
-	if err := b.Run(b.t.Context(), b.ModuleDir, nil, "plan", "-no-color"); err != nil {
+	if err := b.Run(b.t.Context(), b.ModuleDir, environ.Of(b.env), "plan", "-no-color"); err != nil {
 		b.t.Error(err)
 	}
 }

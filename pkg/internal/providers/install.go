@@ -2,163 +2,113 @@ package providers
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"strconv"
-	"strings"
-
-	"github.com/hashicorp/go-version"
-	"github.com/mattn/go-shellwords"
+	"path/filepath"
+	"time"
 
 	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/pkg/internal/toolchain"
 )
 
 // Engine runs the engine for an Installer. The error of a failed run has a
-// method Stderr() string, which errors.As can find. In both methods env holds
-// overrides for one run, and an empty value unsets a variable.
+// method Stderr() string, which errors.As can find.
 type Engine interface {
 	// Init runs init in the module, with -plugin-dir if there is one.
 	Init(ctx context.Context, o InitOptions) error
-	// Run runs any other command in dir.
-	Run(ctx context.Context, dir string, env map[string]string, args ...string) error
+	// Run runs any other command in dir, with exactly the variables of env.
+	Run(ctx context.Context, dir string, env environ.Environ, args ...string) error
 }
 
 // InitOptions are what varies between runs of init.
 type InitOptions struct {
 	Upgrade, ReadonlyLock bool
-	Env                   map[string]string
+	// Env is the whole environment, with the user's TF_CLI_ARGS* still in it.
+	Env environ.Environ
 }
 
 // Installer installs the modules and providers of one module.
 type Installer struct {
 	Engine Engine
-	// Command is "terraform" or "tofu", for advice.
-	Command  string
-	Version  *version.Version
-	OpenTofu bool
+	// Release is the program that Engine runs.
+	Release toolchain.Engine
 	// TempDir must outlive every later engine run: providers may be kept there.
 	ModuleDir, TempDir string
 	// Lockfile is reconcile, readonly or upgrade.
 	Lockfile string
 	// PluginDir is absolute, or empty.
 	PluginDir string
-	// Env is the engine's environment after CLIConfig. Install writes into it
-	// whatever later runs must also see.
-	Env map[string]string
+	// Env is what CLIConfig returned.
+	Env environ.Environ
 	Log *buildlog.Log
 }
 
-var (
-	firstWithLockFile     = version.Must(version.NewVersion("0.14.0"))
-	firstWithReadonlyFlag = version.Must(version.NewVersion("0.15.0"))
-)
-
-// run is one call of Install.
-type run struct {
-	Installer
-	upgrade, readonly bool
-	pluginDirs        []string
-	settings          settings
-	// cache is the plugin cache in use, until it is bypassed.
-	cache     string
-	overrides map[string]string
-	mended    map[string]bool
-}
-
-// Install runs init, and again after each failure that it can mend. A checksum
-// that it may not add is a *diagnose.Problem; any other failure is the
-// Engine's own error.
-func (i Installer) Install(ctx context.Context) error {
-	r, err := i.newRun()
-	if err != nil {
-		return err
-	}
-	before := r.readLock()
-	if r.OpenTofu && !r.upgrade && !r.readonly {
-		if err := r.carryOverVersions(before); err != nil {
-			return err
-		}
-	}
-	for {
-		cached, lockText := r.cacheTimes(), lockBytes(r.ModuleDir)
-		err := r.retrying(ctx, "init", func() error {
-			return r.Engine.Init(ctx, InitOptions{
-				Upgrade:      r.upgrade,
-				ReadonlyLock: r.readonly && r.atLeast(firstWithReadonlyFlag),
-				Env:          maps.Clone(r.overrides),
-			})
-		})
-		switch {
-		case ctx.Err() != nil:
-			return err
-		case r.cacheIsAtFault(err, cached):
-			err = r.bypassCache(lockText)
-		case err == nil:
-			return r.reviewLock(before)
-		default:
-			err = r.reconcile(ctx, err)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-func (i Installer) newRun() (*run, error) {
-	r := &run{
-		Installer: i,
-		upgrade:   i.Lockfile == "upgrade",
-		readonly:  i.Lockfile == "readonly",
-		overrides: map[string]string{},
-		mended:    map[string]bool{},
-	}
-	for _, dir := range r.flag("plugin-dir") {
-		r.pluginDirs = append(r.pluginDirs, r.place().abs(dir))
-	}
-	if i.PluginDir != "" {
-		r.pluginDirs = append(r.pluginDirs, i.PluginDir)
-	}
-	if values := r.flag("upgrade"); len(values) > 0 {
-		asked, _ := strconv.ParseBool(values[len(values)-1])
-		r.upgrade = r.upgrade || asked
-	}
-	r.readonly = r.readonly || slices.Contains(r.flag("lockfile"), "readonly")
-	if r.upgrade && r.readonly {
-		return nil, &diagnose.Problem{
+// Install runs init, and again after each failure that it can mend. It returns
+// the environment for all later runs, which differs from Env if the plugin
+// cache was bypassed. A checksum that it may not add is a *diagnose.Problem;
+// any other failure is the Engine's own error, or the cause of an abort.
+func (i Installer) Install(ctx context.Context) (environ.Environ, error) {
+	if i.upgrade() && i.readonly() {
+		return i.Env, &diagnose.Problem{
 			Summary: "the lock file cannot be both upgraded and read-only",
 			Advice:  "Remove -upgrade and -lockfile from `env.TF_CLI_ARGS_init` and `env.TF_CLI_ARGS`, and choose with `lockfile` alone.",
 		}
 	}
-	// The engine reports a configuration that cannot be read.
-	r.settings, _ = r.place().load()
-	r.cache = r.cacheDir()
-	return r, nil
+	var committed lock
+	if i.Release.Features().LockFile && !i.upgrade() {
+		committed = readLock(i.ModuleDir)
+	}
+	if err := i.carryOverVersions(committed); err != nil {
+		return i.Env, err
+	}
+
+	env := i.Env
+	lockText, started := lockBytes(i.ModuleDir), time.Now()
+	err := i.initAndReconcile(ctx, env)
+	if ctx.Err() == nil && i.suspectsCache(err, started) {
+		env, err = i.initWithoutCache(ctx, lockText)
+	}
+	if err != nil {
+		return i.Env, err
+	}
+	return env, i.reviewLock(committed)
 }
 
-func (r *run) place() place { return place{r.Env, r.ModuleDir, r.OpenTofu} }
-
-func (r *run) atLeast(first *version.Version) bool {
-	return r.Version == nil || r.Version.Core().GreaterThanOrEqual(first)
-}
-
-// flag returns the values that the environment gives to a flag of init.
-func (r *run) flag(name string) []string {
-	var values []string
-	for _, variable := range []string{"TF_CLI_ARGS_init", "TF_CLI_ARGS"} {
-		args, _ := shellwords.Parse(r.Env[variable]) // the engine reports bad quoting
-		for at, arg := range args {
-			flag, value, hasValue := strings.Cut(arg, "=")
-			switch {
-			case flag != "-"+name && flag != "--"+name:
-			case hasValue:
-				values = append(values, value)
-			case name == "upgrade":
-				values = append(values, "true")
-			case at+1 < len(args):
-				values = append(values, args[at+1])
-			}
+// initAndReconcile runs init until it works, or fails for anything but a checksum that may be added.
+func (i Installer) initAndReconcile(ctx context.Context, env environ.Environ) error {
+	options := InitOptions{
+		Upgrade:      i.upgrade(),
+		ReadonlyLock: i.readonly() && i.Release.Features().ReadonlyLockFile,
+		Env:          env,
+	}
+	for {
+		initErr := i.retry(ctx, "init", func() error { return i.Engine.Init(ctx, options) })
+		if initErr == nil || ctx.Err() != nil {
+			return initErr
+		}
+		if err := i.reconcile(ctx, initErr); err != nil {
+			return err
 		}
 	}
-	return values
+}
+
+func (i Installer) upgrade() bool {
+	return i.Lockfile == "upgrade" || i.Env.Flags("init").Bool("upgrade", false)
+}
+
+func (i Installer) readonly() bool {
+	flag, _ := i.Env.Flags("init").Last("lockfile")
+	return i.Lockfile == "readonly" || flag.Value == "readonly"
+}
+
+func (i Installer) lookup() lookup {
+	return lookup{env: i.Env, workDir: i.ModuleDir, kind: i.Release.Kind}
+}
+
+// installRoot is where init puts providers, as HOST/NAMESPACE/TYPE/VERSION/PLATFORM.
+func (i Installer) installRoot() string {
+	if !i.Release.Features().LockFile { // the release that brought the lock file also renamed this directory
+		return filepath.Join(i.Env.DataDir(i.ModuleDir), "plugins")
+	}
+	return filepath.Join(i.Env.DataDir(i.ModuleDir), "providers")
 }

@@ -17,7 +17,7 @@ import (
 func TestGoodCaseIsOneQuietRun(t *testing.T) {
 	eachEngine(t, testenv.Supported, func(b *build) {
 		everySource["registry"](b, ours)
-		b.Env[cacheVariable] = b.t.TempDir()
+		b.env[cacheVariable] = b.t.TempDir()
 		b.lock(ours.H1())
 		b.install()
 		b.wantRuns(1)
@@ -50,14 +50,14 @@ func TestUpgradesOnlyWhenAsked(t *testing.T) {
 		{"upgrade", "TF_CLI_ARGS", "", newer},
 	} {
 		b := newBuild(t, testenv.Terraform)
-		b.Lockfile, b.Env[c.variable] = c.mode, c.args
+		b.Lockfile, b.env[c.variable] = c.mode, c.args
 		b.useMirror(b.unpacked(ours, newer))
 		b.lock(ours.H1())
 		b.install()
 		b.wantInstalled(c.want)
 	}
 	b := newBuild(t, testenv.Terraform)
-	b.Lockfile, b.Env["TF_CLI_ARGS_init"] = "readonly", "-upgrade"
+	b.Lockfile, b.env["TF_CLI_ARGS_init"] = "readonly", "-upgrade"
 	b.wantProblem("both upgraded and read-only")
 	b.wantRuns(0)
 }
@@ -65,11 +65,20 @@ func TestUpgradesOnlyWhenAsked(t *testing.T) {
 func TestOtherFailuresComeBackUnchanged(t *testing.T) {
 	eachEngine(t, testenv.Supported, func(b *build) {
 		b.useServer(testenv.StartNetworkMirror(b.t, ours)).FailNext(99, http.StatusForbidden, "zips")
-		b.Env[cacheVariable] = b.t.TempDir()
-		if err := b.Install(b.t.Context()); err == nil || !errors.Is(b.lastErr, err) {
+		if err := b.try(b.t.Context()); err == nil || !errors.Is(b.lastErr, err) {
 			b.t.Errorf("got %v", err)
 		}
 		b.wantRuns(1)
+
+		// A cache costs one more try, and is not blamed when that fails too.
+		b.commands, b.env[cacheVariable] = nil, b.t.TempDir()
+		if err := b.try(b.t.Context()); err == nil || !errors.Is(b.lastErr, err) {
+			b.t.Errorf("with a cache: got %v", err)
+		}
+		b.wantRuns(2)
+		if strings.Contains(b.log.String(), "damaged") {
+			b.t.Error(&b.log)
+		}
 	})
 }
 
@@ -77,7 +86,7 @@ func TestBadCacheEntriesAreNotFatal(t *testing.T) {
 	t.Parallel()
 	for name, damage := range map[string]func(b *build, entry string){
 		"cut short": func(b *build, _ string) {
-			testenv.NewPackage("null", "3.2.4", testenv.Platform, []byte("\x7fELF")).Unpack(b.t, b.Env[cacheVariable], b.prefix())
+			testenv.NewPackage("null", "3.2.4", testenv.Platform, []byte("\x7fELF")).Unpack(b.t, b.env[cacheVariable], b.prefix())
 		},
 		"no program": func(b *build, entry string) { b.write(entry+"/LICENSE", "text") },
 		"link to a mirror that is gone": func(b *build, entry string) {
@@ -87,16 +96,16 @@ func TestBadCacheEntriesAreNotFatal(t *testing.T) {
 		},
 		"other content": func(b *build, _ string) {
 			if b.engine != testenv.Terraform013 { // which has no checksum to tell by
-				replaced.Unpack(b.t, b.Env[cacheVariable], b.prefix())
+				replaced.Unpack(b.t, b.env[cacheVariable], b.prefix())
 			}
-			b.Env["TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE"] = "1"
+			b.env["TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE"] = "1"
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachEngine(t, testenv.Supported, func(b *build) {
 				everySource["network mirror"](b, ours)
-				b.Env[cacheVariable] = b.t.TempDir()
-				damage(b, filepath.Join(b.Env[cacheVariable], b.address(), "3.2.4", testenv.Platform))
+				b.env[cacheVariable] = b.t.TempDir()
+				damage(b, filepath.Join(b.env[cacheVariable], b.address(), "3.2.4", testenv.Platform))
 				b.lock(ours.H1())
 				b.install()
 				b.wantInstalled(ours)
@@ -109,7 +118,7 @@ func TestDamagedCacheEntryDoesNotReachANewLockFile(t *testing.T) {
 	eachEngine(t, lockingEngines, func(b *build) {
 		everySource["network mirror"](b, ours)
 		damaged := testenv.NewPackage("null", "3.2.4", testenv.Platform, nil)
-		b.Env[cacheVariable], b.Env["TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE"] = b.unpacked(damaged), "1"
+		b.env[cacheVariable], b.env["TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE"] = b.unpacked(damaged), "1"
 		b.install()
 		b.wantInstalled(ours)
 		if strings.Contains(b.lockText(), damaged.H1()) {
@@ -122,9 +131,23 @@ func TestSoundCacheIsKept(t *testing.T) {
 	eachEngine(t, []testenv.Engine{testenv.Terraform013, testenv.Terraform}, func(b *build) {
 		genuine := testenv.RealPackage(b.t, "null", "3.2.4")
 		everySource["network mirror"](b, genuine)
-		b.Env[cacheVariable] = b.unpacked(genuine)
+		b.env[cacheVariable] = b.unpacked(genuine)
 		b.install()
 		b.wantRuns(1)
+	})
+}
+
+func TestReconcilingKeepsASoundCache(t *testing.T) {
+	eachEngine(t, lockingEngines, func(b *build) {
+		everySource["network mirror"](b, ours, theirs)
+		cache := b.unpacked(ours)
+		b.env[cacheVariable] = cache
+		b.lock(theirs.H1())
+		b.install()
+		b.wantInstalled(ours)
+		if b.env[cacheVariable] != cache {
+			b.t.Error(&b.log)
+		}
 	})
 }
 
@@ -138,8 +161,8 @@ func TestBypassLastsAndCombinesWithReconciling(t *testing.T) {
 		b.lock(theirs.H1())
 		b.install()
 		wantText(b.t, b.log.String(), "the plugin cache "+cache, bothPlatforms)
-		if !strings.HasPrefix(b.Env[cacheVariable], b.TempDir) || strings.Contains(b.lockText(), replaced.H1()) {
-			b.t.Errorf("cache %q, lock:\n%s", b.Env[cacheVariable], b.lockText())
+		if !strings.HasPrefix(b.env[cacheVariable], b.TempDir) || strings.Contains(b.lockText(), replaced.H1()) {
+			b.t.Errorf("cache %q, lock:\n%s", b.env[cacheVariable], b.lockText())
 		}
 		b.wantWorkingProvider()
 	})
@@ -178,12 +201,12 @@ func TestTransientFailuresAreRetried(t *testing.T) {
 func TestGitServerFailureIsRetried(t *testing.T) {
 	eachEngine(t, currentEngines, func(b *build) {
 		server := testenv.StartGit(b.t)
-		maps.Copy(b.Env, server.Env)
-		b.Env["GIT_TERMINAL_PROMPT"] = "0"
+		maps.Copy(b.env, server.Env)
+		b.env["GIT_TERMINAL_PROMPT"] = "0"
 		b.write("main.tf", fmt.Sprintf(`module "m" { source = %q }`, server.Source))
 		server.FailNext(1, http.StatusServiceUnavailable, "")
 		// The second run gets as far as the login, which no retry can mend.
-		wantText(b.t, stderrOf(b.Install(b.t.Context())), "could not read Username")
+		wantText(b.t, stderrOf(b.try(b.t.Context())), "could not read Username")
 		b.wantRuns(2)
 	})
 }
@@ -191,14 +214,15 @@ func TestGitServerFailureIsRetried(t *testing.T) {
 func TestRetriesEnd(t *testing.T) {
 	eachEngine(t, []testenv.Engine{testenv.Terraform15}, func(b *build) {
 		b.useServer(testenv.StartNetworkMirror(b.t, ours)).FailNext(99, http.StatusServiceUnavailable, "zips")
-		if err := b.Install(b.t.Context()); err == nil || !errors.Is(b.lastErr, err) {
+		b.env[cacheVariable] = b.t.TempDir() // an outage is not the fault of the cache
+		if err := b.try(b.t.Context()); err == nil || !errors.Is(b.lastErr, err) {
 			b.t.Errorf("got %v", err)
 		}
 		b.wantRuns(4)
 
 		ctx, cancel := context.WithCancel(b.t.Context())
 		b.commands, b.afterRun = nil, cancel
-		if b.Install(ctx) == nil {
+		if b.try(ctx) == nil {
 			b.t.Error("an aborted install succeeded")
 		}
 		b.wantRuns(1)

@@ -45,8 +45,9 @@ func withScheme(hashes []string, scheme string) []string {
 	return slices.DeleteFunc(slices.Clone(hashes), func(hash string) bool { return !strings.HasPrefix(hash, scheme) })
 }
 
-func overlap(a, b []string) bool {
-	return slices.ContainsFunc(a, func(hash string) bool { return slices.Contains(b, hash) })
+// without returns the hashes that others does not have.
+func without(hashes, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(hashes), func(hash string) bool { return slices.Contains(others, hash) })
 }
 
 // lockBytes returns nil if there is no lock file.
@@ -72,15 +73,8 @@ func readLock(dir string) lock {
 	return entries
 }
 
-func (r *run) readLock() lock {
-	if !r.atLeast(firstWithLockFile) {
-		return nil
-	}
-	return readLock(r.ModuleDir)
-}
-
 // writeLock sets the version and checksums of entries, and keeps all else in the file.
-func writeLock(dir string, entries ...locked) error {
+func writeLock(dir string, entries []locked) error {
 	file, faults := hclwrite.ParseConfig(append(bytes.TrimSpace(lockBytes(dir)), '\n'), lockName, hcl.InitialPos)
 	if faults.HasErrors() {
 		return fmt.Errorf("updating the lock file: %w", faults)
@@ -104,19 +98,16 @@ func writeLock(dir string, entries ...locked) error {
 
 // replaceLock removes the file if text is nil. Like the engines it renames,
 // since the file may be read-only, or a link that other modules share.
-func replaceLock(dir string, text []byte) (err error) {
+func replaceLock(dir string, text []byte) error {
 	path := filepath.Join(dir, lockName)
-	switch {
-	case bytes.Equal(text, lockBytes(dir)):
-	case text == nil:
-		err = os.Remove(path)
-	default:
-		if err = os.WriteFile(path+".next", text, 0o644); err == nil {
-			err = os.Rename(path+".next", path)
-		}
+	if bytes.Equal(text, lockBytes(dir)) {
+		return nil
 	}
-	if err != nil {
+	if text == nil {
+		return os.Remove(path)
+	}
+	if err := os.WriteFile(path+".next", text, 0o644); err != nil {
 		return fmt.Errorf("updating the lock file: %w", err)
 	}
-	return nil
+	return os.Rename(path+".next", path)
 }

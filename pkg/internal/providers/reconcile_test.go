@@ -1,12 +1,15 @@
 package providers
 
 import (
+	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	"terraform-resource/internal/testenv"
+	"terraform-resource/pkg/internal/environ"
 )
 
 const bothPlatforms = "-platform=" + testenv.OtherPlatform + " -platform=" + testenv.Platform
@@ -31,7 +34,7 @@ func TestLockFromAnotherPlatformIsReconciled(t *testing.T) {
 		b.install()
 		b.wantInstalled(p)
 		wantText(b.t, b.lockText(), p.H1(), theirs.H1())
-		wantText(b.t, b.log.String(), b.address()+" 3.2.4", b.Command+" providers lock ", bothPlatforms)
+		wantText(b.t, b.log.String(), b.address()+" 3.2.4", b.Release.Kind.Binary()+" providers lock ", bothPlatforms)
 		if p != ours {
 			b.wantWorkingProvider()
 		}
@@ -72,7 +75,7 @@ func TestRefusedPackages(t *testing.T) {
 func TestOneSourceCannotVouchForAnother(t *testing.T) {
 	eachEngine(t, currentEngines, func(b *build) {
 		b.PluginDir = b.unpacked(theirs)
-		b.Env["TF_CLI_ARGS_init"] = "-plugin-dir " + b.unpacked(replaced)
+		b.env["TF_CLI_ARGS_init"] = "-plugin-dir " + b.unpacked(replaced)
 		b.lock(theirs.H1())
 		b.wantProblem("possible tampering")
 	})
@@ -85,7 +88,7 @@ func TestSeveralProvidersFromPluginDirInArguments(t *testing.T) {
 		for _, p := range []*testenv.Package{ours, theirs, random, otherRandom} {
 			p.Unpack(b.t, b.ModuleDir+"/vendor", b.prefix())
 		}
-		b.Env["TF_CLI_ARGS_init"] = "-plugin-dir=vendor"
+		b.env["TF_CLI_ARGS_init"] = "-plugin-dir=vendor"
 		b.require("hashicorp/null", "hashicorp/random")
 		// Registry checksums say nothing about an unpacked package.
 		b.write(lockName, lockEntry(b.address(), "3.2.4", theirs.H1(), theirs.ZH(), ours.ZH())+lockEntry(b.prefix()+"/random", "3.7.2", otherRandom.H1()))
@@ -116,11 +119,31 @@ func TestUsersOwnMirrorsAreFollowed(t *testing.T) {
 	})
 }
 
+func TestChecksumThatDoesNotHelpIsAddedOnce(t *testing.T) {
+	eachEngine(t, []testenv.Engine{testenv.Terraform}, func(b *build) {
+		b.useMirror(b.unpacked(ours, theirs))
+		b.lock(theirs.H1())
+		// Init gets another package than the one that the mirror is seen to hold.
+		b.Engine = withPluginDir{b, b.unpacked(replaced)}
+		wantText(b.t, stderrOf(b.try(b.t.Context())), mismatchText)
+		b.wantRuns(2)
+	})
+}
+
+type withPluginDir struct {
+	*build
+	dir string
+}
+
+func (w withPluginDir) Init(ctx context.Context, o InitOptions) error {
+	return w.Run(ctx, w.ModuleDir, o.Env, "init", "-no-color", "-plugin-dir="+w.dir)
+}
+
 func TestSourceThatIsDownIsNotTampering(t *testing.T) {
 	eachEngine(t, []testenv.Engine{testenv.Terraform}, func(b *build) {
 		b.useServer(testenv.StartNetworkMirror(b.t, ours, theirs)).FailNext(99, http.StatusBadGateway, testenv.OtherPlatform)
 		b.lock(theirs.H1())
-		if err := b.Install(b.t.Context()); err == nil || !errors.Is(b.lastErr, err) {
+		if err := b.try(b.t.Context()); err == nil || !errors.Is(b.lastErr, err) {
 			b.t.Errorf("want the engine's error, got %v", err)
 		}
 	})
@@ -168,9 +191,9 @@ func TestReadonly(t *testing.T) {
 		},
 		"other platform": func(b *build) {
 			b.useMirror(b.unpacked(ours, theirs))
-			b.Lockfile, b.Env["TF_CLI_ARGS_init"] = "reconcile", "-lockfile=readonly"
+			b.Lockfile, b.env["TF_CLI_ARGS_init"] = "reconcile", "-lockfile=readonly"
 			b.lock(theirs.H1())
-			b.wantProblem("read-only", b.address(), b.Command+" providers lock -fs-mirror=", command)
+			b.wantProblem("read-only", b.address(), b.Release.Kind.Binary()+" providers lock -fs-mirror=", command)
 		},
 		"no lock file": func(b *build) {
 			b.useMirror(b.unpacked(ours))
@@ -179,8 +202,8 @@ func TestReadonly(t *testing.T) {
 		"init passes and plan would not": func(b *build) {
 			everySource["registry"](b, ours, theirs)
 			b.lock(theirs.H1(), theirs.ZH(), ours.ZH())
-			b.wantProblem("read-only", b.Command+" providers lock "+command)
-			if b.Run(b.t.Context(), b.ModuleDir, nil, "plan", "-no-color") == nil {
+			b.wantProblem("read-only", b.Release.Kind.Binary()+" providers lock "+command)
+			if b.Run(b.t.Context(), b.ModuleDir, environ.Of(b.env), "plan", "-no-color") == nil {
 				b.t.Fatal("plan passes")
 			}
 			wantText(b.t, stderrOf(b.lastErr), "does not match any of the checksums")
@@ -229,7 +252,7 @@ func TestOpenTofuChecksAnExplicitTerraformAddress(t *testing.T) {
 		everySource["network mirror"](b, ours, theirs)
 		b.write(lockName, lockEntry(address, "3.2.4", theirs.H1()))
 		b.install()
-		if entries := readLock(b.ModuleDir); len(entries) != 1 || !overlap(entries[address].Hashes, []string{ours.H1()}) {
+		if entries := readLock(b.ModuleDir); len(entries) != 1 || !slices.Contains(entries[address].Hashes, ours.H1()) {
 			b.t.Error(b.lockText())
 		}
 	})

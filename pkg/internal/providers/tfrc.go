@@ -1,23 +1,15 @@
 package providers
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"os/user"
-	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/hashicorp/hcl"
 	"github.com/hashicorp/hcl/hcl/ast"
-	"github.com/hashicorp/hcl/hcl/parser"
 	"github.com/hashicorp/hcl/hcl/token"
 
 	"terraform-resource/internal/lazy"
-	"terraform-resource/pkg/internal/diagnose"
 )
 
 // setting is an attribute or a block of a CLI configuration. Settings that
@@ -77,88 +69,6 @@ func (list settings) String() string {
 // quote hides "${" from HCL 1, which stops reading escapes after it.
 func quote(text string) string { return strings.ReplaceAll(strconv.Quote(text), "${", `\u0024{`) }
 
-// place says where an engine looks for its CLI configuration.
-type place struct {
-	env      map[string]string
-	workDir  string
-	openTofu bool
-}
-
-func (p place) abs(path string) string {
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(p.workDir, path)
-}
-
-func (p place) home() string {
-	if home := p.env["HOME"]; home != "" {
-		return p.abs(home)
-	}
-	if current, err := user.Current(); err == nil {
-		return current.HomeDir
-	}
-	return "/"
-}
-
-// namedFile is the file that the environment asks for. It hides all others.
-func (p place) namedFile() string {
-	return p.abs(cmp.Or(p.env["TF_CLI_CONFIG_FILE"], p.env["TERRAFORM_CONFIG"]))
-}
-
-func (p place) files() []string {
-	if named := p.namedFile(); named != "" {
-		return []string{named}
-	}
-	main, dir := filepath.Join(p.home(), ".terraformrc"), filepath.Join(p.home(), ".terraform.d")
-	if p.openTofu {
-		xdg := p.abs(p.env["XDG_CONFIG_HOME"])
-		if tofurc := filepath.Join(p.home(), ".tofurc"); exists(tofurc) {
-			main = tofurc
-		} else if xdg != "" && !exists(main) {
-			main = filepath.Join(xdg, "opentofu", "tofurc")
-		}
-		if xdg != "" && !exists(dir) {
-			dir = filepath.Join(xdg, "opentofu")
-		}
-	}
-	files := []string{main}
-	entries, _ := os.ReadDir(dir) // the directory is optional
-	for _, entry := range entries {
-		if strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".json"), ".tfrc") {
-			files = append(files, filepath.Join(dir, entry.Name()))
-		}
-	}
-	return files
-}
-
-// load returns the settings of every file that the engine would read, in order.
-func (p place) load() (settings, error) {
-	var all settings
-	for _, file := range p.files() {
-		text, err := os.ReadFile(file)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // as the engines do
-		} else if err != nil {
-			return nil, &diagnose.Problem{Summary: "the CLI configuration cannot be read", Details: []string{err.Error()}, Err: err}
-		}
-		list, err := parseSettings(text)
-		if err != nil {
-			// The parser's message quotes what it found, which may be a token.
-			if at, ok := errors.AsType[*parser.PosError](err); ok {
-				file = fmt.Sprintf("%s, line %d", file, at.Pos.Line)
-			}
-			return nil, &diagnose.Problem{
-				Summary: "the CLI configuration is neither valid HCL nor valid JSON",
-				Details: []string{file},
-				Advice:  "Correct the file, so that `provider_mirror` and `registry_tokens` can be merged with it.",
-			}
-		}
-		all = append(all, list...)
-	}
-	return all, nil
-}
-
 func parseSettings(text []byte) (list settings, err error) {
 	defer func() {
 		// HCL 1 panics on some malformed literals.
@@ -213,14 +123,4 @@ func valueOf(node ast.Node) (source string, values []string) {
 		return quote(value), []string{value}
 	}
 	return `""`, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

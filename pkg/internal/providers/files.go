@@ -1,0 +1,26 @@
+package providers
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// glob differs from filepath.Glob in that a wildcard in dir stands for itself.
+func glob(dir, pattern string) []string {
+	matches, _ := fs.Glob(os.DirFS(dir), pattern) // only a malformed pattern is an error
+	for n, match := range matches {
+		matches[n] = filepath.Join(dir, match)
+	}
+	return matches
+}
