@@ -23,7 +23,7 @@ func TestScannerFindsTheEndOfAnyString(t *testing.T) {
 			items = append(items, nil)
 			return s.Decode(&items[len(items)-1])
 		})
-		if err != nil || len(items) != 3 || items[2] != 42.0 || s.offset != len(document) {
+		if err != nil || len(items) != 3 || items[2] != 42.0 || s.offset != int64(len(document)) {
 			t.Fatalf("case %d: %d items, offset %d of %d, %v", i, len(items), s.offset, len(document), err)
 		}
 		if len(document) < longestString && items[1] != text.String() {

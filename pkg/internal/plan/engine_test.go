@@ -72,6 +72,37 @@ func TestLifeOfAnEnvironment(t *testing.T) {
 	})
 }
 
+func TestCountsAgreeWithTheEngineOnImportsAndForgetting(t *testing.T) {
+	plantest.Each(t, modern, func(t *testing.T, engine testenv.Engine) {
+		dir := plantest.Files{"main.tf": `resource "terraform_data" "gone" {}`}.Write(t, t.TempDir())
+		plantest.Run(t, engine, dir, "apply", "-auto-approve")
+		plantest.Files{"main.tf": `
+			resource "terraform_data" "found" {}
+			import {
+			  to = terraform_data.found
+			  id = "x"
+			}
+			removed {
+			  from = terraform_data.gone
+			  lifecycle { destroy = false }
+			}
+		`}.Write(t, dir)
+		_, planJSON := plantest.Plan(t, engine, dir)
+		s := summarize(t, planJSON)
+		equal(t, s.HasChanges, true)
+		equal(t, s.Counts(), "1 to import, 1 to forget")
+
+		applied := string(plantest.Run(t, engine, dir, "apply", "-auto-approve", "-no-color"))
+		want := "1 imported, 0 added, 0 changed, 0 destroyed, 1 forgotten."
+		if engine == testenv.Terraform { // which does not count what it forgets
+			want = "1 imported, 0 added, 0 changed, 0 destroyed."
+		}
+		if !strings.Contains(applied, want) {
+			t.Error(applied)
+		}
+	})
+}
+
 func TestMovesImportsAndDrift(t *testing.T) {
 	plantest.Each(t, modern, func(t *testing.T, engine testenv.Engine) {
 		const file = `

@@ -136,6 +136,7 @@ func withoutDeposed(address string) string { return deposedSuffix().ReplaceAllSt
 func coverage(address string) *regexp.Regexp {
 	const anyKey = `(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?`
 	var pattern strings.Builder
+	// A dot separates steps only outside an instance key, and a key in quotes may hold brackets and escaped quotes.
 	inKey, inString, escaped := false, false, false
 	for _, c := range strings.TrimSpace(address) {
 		switch {

@@ -1,9 +1,7 @@
 package plan
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -17,40 +15,20 @@ import (
 	"terraform-resource/pkg/internal/jsonscan"
 )
 
-type attributes map[string]json.RawMessage
-
-// resourceChange is the part of tfjson.ResourceChange that a summary needs,
-// with the values left undecoded.
-type resourceChange struct {
-	Address         string              `json:"address"`
-	PreviousAddress string              `json:"previous_address"`
-	Mode            tfjson.ResourceMode `json:"mode"`
-	Deposed         string              `json:"deposed"`
-	Change          struct {
-		Actions   tfjson.Actions `json:"actions"`
-		Before    attributes     `json:"before"`
-		After     attributes     `json:"after"`
-		Importing *struct{}      `json:"importing"`
-	} `json:"change"`
-}
-
-type outputChange struct {
-	Actions      tfjson.Actions  `json:"actions"`
-	AfterUnknown json.RawMessage `json:"after_unknown"`
-}
-
+// summarizer collects a Summary while it walks the JSON form of a plan.
 type summarizer struct {
-	*jsonscan.Scanner
-	summary       Summary
-	formatVersion string
-	engineVersion string
-	applyable     *bool
-	anyResource   bool
-	anyAction     bool
-	outputs       map[string]outputChange
-	// planned and drifted give the names of the attributes that change, by address.
-	planned, drifted map[string][]string
-	paths            map[string]bool
+	in      *jsonscan.Scanner
+	summary Summary
+	// head holds the plan's versions. Its lists stay empty, since they are read one element at a time.
+	head tfjson.Plan
+	// applyable is true for engines that are too old to say.
+	applyable                bool
+	hasResources, hasActions bool
+	// planned gives the names of the attributes that the plan changes, by address.
+	planned map[string][]string
+	// drifted gives those that changed outside.
+	drifted map[string][]string
+	paths   map[string]bool
 }
 
 // Summarize reads the output of `show -json` for a plan, one resource at a
@@ -58,18 +36,14 @@ type summarizer struct {
 // change to outputs alone shows only in the exit status of the plan command.
 func Summarize(planJSON io.Reader) (Summary, error) {
 	z := summarizer{
-		Scanner: jsonscan.New(planJSON),
-		summary: Summary{managed: map[string]bool{}, drift: map[string]drift{}},
+		in: jsonscan.New(planJSON), applyable: true,
 		planned: map[string][]string{}, drifted: map[string][]string{}, paths: map[string]bool{},
+		summary: Summary{
+			MovedFrom: map[string]string{}, Variables: map[string]json.RawMessage{},
+			managed: map[string]bool{}, drift: map[string]drift{},
+		},
 	}
-	err := z.Object(z.member)
-	if err == nil && z.formatVersion == "" {
-		err = errors.New("it has no format_version")
-	}
-	if major, _, _ := strings.Cut(z.formatVersion, "."); err == nil && major != "0" && major != "1" {
-		err = fmt.Errorf("its format_version is %.10q, and only 0 and 1 are known", z.formatVersion)
-	}
-	if err != nil {
+	if err := z.readPlan(); err != nil {
 		return Summary{}, &diagnose.Problem{
 			Summary: "cannot read the engine's JSON form of the plan",
 			Details: []string{err.Error()},
@@ -80,63 +54,28 @@ func Summarize(planJSON io.Reader) (Summary, error) {
 	return z.finish(), nil
 }
 
-func (z *summarizer) member(key string) error {
-	switch key {
-	case "format_version":
-		return z.Decode(&z.formatVersion)
-	case "terraform_version":
-		return z.Decode(&z.engineVersion)
-	case "applyable":
-		return z.Decode(&z.applyable)
-	case "output_changes":
-		return z.Decode(&z.outputs)
-	case "variables":
-		z.summary.Variables = map[string]json.RawMessage{}
-		return z.Object(func(name string) error {
-			var variable struct{ Value json.RawMessage }
-			err := z.Decode(&variable)
-			if variable.Value != nil {
-				z.summary.Variables[name] = variable.Value
-			}
-			return err
-		})
-	case "resource_changes":
-		return z.changes(z.addChange)
-	case "resource_drift":
-		return z.changes(z.addDrift)
-	case "action_invocations":
-		return z.Array(func() error { z.anyAction = true; return z.Skip() })
-	case "prior_state":
-		return z.Object(z.priorState)
+func (z *summarizer) readPlan() error {
+	variable := func(name string) error { return readVariable(z.in, name, z.summary.Variables) }
+	action := func() error {
+		z.hasActions = true
+		return z.in.Skip()
 	}
-	return z.Skip()
-}
-
-func (z *summarizer) changes(add func(address string, c resourceChange) error) error {
-	return z.Array(func() error {
-		var c resourceChange
-		if err := z.Decode(&c); err != nil {
-			return err
-		}
-		if c.Mode == tfjson.DataResourceMode {
-			z.findPaths(c.Change.After, true)
-			return nil
-		}
-		if c.Mode == ephemeralMode {
-			return nil
-		}
-		z.summary.managed[c.Address] = true
-		if c.Deposed != "" {
-			return add(c.Address+deposedMark+c.Deposed+")", c)
-		}
-		if c.PreviousAddress != "" && c.PreviousAddress != c.Address {
-			if z.summary.MovedFrom == nil {
-				z.summary.MovedFrom = map[string]string{}
-			}
-			z.summary.MovedFrom[c.Address] = c.PreviousAddress
-		}
-		return add(c.Address, c)
+	priorValues := func() error { return z.in.Member("root_module", z.readPriorModule) }
+	err := z.in.Pick(jsonscan.Members{
+		"format_version":     z.in.Into(&z.head.FormatVersion),
+		"terraform_version":  z.in.Into(&z.head.TerraformVersion),
+		"output_changes":     func() error { return z.in.Object(z.readOutput) },
+		"applyable":          z.in.Into(&z.applyable),
+		"variables":          func() error { return z.in.Object(variable) },
+		"action_invocations": func() error { return z.in.Array(action) },
+		"resource_changes":   func() error { return z.readChanges(z.addChange) },
+		"resource_drift":     func() error { return z.readChanges(z.addDrift) },
+		"prior_state":        func() error { return z.in.Member("values", priorValues) },
 	})
+	if err != nil {
+		return err
+	}
+	return z.head.Validate()
 }
 
 // ephemeralMode marks resources that are never stored. OpenTofu lists them among the changes.
@@ -144,17 +83,41 @@ const ephemeralMode tfjson.ResourceMode = "ephemeral"
 
 const deposedMark = " (deposed "
 
-func (z *summarizer) addChange(address string, c resourceChange) error {
-	s, actions := &z.summary, c.Change.Actions
-	z.anyResource = true
-	if c.Change.Importing != nil {
+// readChanges calls add for each managed object in a list of changes.
+func (z *summarizer) readChanges(add func(address string, change resourceChange) error) error {
+	return z.in.Array(func() error {
+		var change resourceChange
+		if err := change.read(z.in); err != nil {
+			return err
+		}
+		address := change.Address
+		switch {
+		case change.Mode == ephemeralMode:
+			return nil
+		case change.Mode == tfjson.DataResourceMode:
+			z.findDataPaths(change.after)
+			return nil
+		case change.DeposedKey != "":
+			address += deposedMark + change.DeposedKey + ")"
+		case change.PreviousAddress != "" && change.PreviousAddress != address:
+			z.summary.MovedFrom[address] = change.PreviousAddress
+		}
+		z.summary.managed[change.Address] = true
+		return add(address, change)
+	})
+}
+
+func (z *summarizer) addChange(address string, change resourceChange) error {
+	s, actions := &z.summary, change.Change.Actions
+	z.hasResources = true
+	if change.Change.Importing != nil {
 		s.Import = append(s.Import, address)
 	}
 	if actions.NoOp() {
 		return nil
 	}
-	z.planned[address] = c.changedAttributes()
-	z.findPaths(c.Change.After, false)
+	z.planned[address] = change.changedAttributes()
+	z.findPaths(change.after)
 	if actions.Replace() {
 		s.Replace = append(s.Replace, address)
 		return nil
@@ -174,93 +137,83 @@ func (z *summarizer) addChange(address string, c resourceChange) error {
 	return nil
 }
 
-func (z *summarizer) addDrift(address string, c resourceChange) error {
-	changed := c.changedAttributes()
-	if deleted := c.Change.Actions.Delete(); deleted || len(changed) > 0 {
+func (z *summarizer) addDrift(address string, change resourceChange) error {
+	deleted, changed := change.Change.Actions.Delete(), change.changedAttributes()
+	if deleted || len(changed) > 0 {
 		z.summary.drift[address] = drift{deleted: deleted}
 		z.drifted[address] = changed
 	}
 	return nil
 }
 
-// changedAttributes leaves out those that are unknown until the apply, which
-// the engine omits from After.
-func (c resourceChange) changedAttributes() []string {
-	var names []string
-	for name, after := range c.Change.After {
-		if !bytes.Equal(c.Change.Before[name], after) {
-			names = append(names, name)
-		}
+func (z *summarizer) readOutput(name string) error {
+	var unknown json.RawMessage
+	change := tfjson.Change{Before: &ignored{}, After: &ignored{}, AfterUnknown: &unknown}
+	err := z.in.Decode(&change)
+	changes := !change.Actions.NoOp()
+	// Terraform 0.13 lists every output as new and gives no earlier value, so only one that
+	// waits for the apply is known to change. A plan gives its version before its outputs.
+	if strings.HasPrefix(z.head.TerraformVersion, "0.13.") {
+		changes = string(unknown) == "true"
 	}
-	return names
+	if changes {
+		z.summary.Outputs = append(z.summary.Outputs, name)
+	}
+	return err
 }
 
-// priorState finds the data sources that planning has read, and the objects
+// readPriorModule finds the data sources that planning has read, and the objects
 // that a plan with targets does not list among its changes.
-func (z *summarizer) priorState(key string) error {
-	if key != "values" {
-		return z.Skip()
-	}
-	return z.Object(func(key string) error {
-		if key == "root_module" {
-			return z.priorModule(0)
-		}
-		return z.Skip()
+func (z *summarizer) readPriorModule() error {
+	return z.in.Pick(jsonscan.Members{
+		"child_modules": func() error { return z.in.Array(z.readPriorModule) },
+		"resources":     func() error { return z.in.Array(z.readPriorResource) },
 	})
 }
 
-func (z *summarizer) priorModule(depth int) error {
-	const deepest = 1000
-	return z.Object(func(key string) error {
-		switch {
-		case key == "child_modules" && depth < deepest:
-			return z.Array(func() error { return z.priorModule(depth + 1) })
-		case key == "resources":
-			return z.Array(z.priorResource)
-		}
-		return z.Skip()
+func (z *summarizer) readPriorResource() error {
+	var resource tfjson.StateResource
+	var values attributes
+	err := z.in.Pick(jsonscan.Members{
+		"address": z.in.Into(&resource.Address),
+		"mode":    z.in.Into(&resource.Mode),
+		"values": func() error {
+			// The engines write the mode first, so most of a state need not be decoded.
+			if resource.Mode == tfjson.ManagedResourceMode {
+				return z.in.Skip()
+			}
+			return z.in.Decode(&values)
+		},
 	})
-}
-
-func (z *summarizer) priorResource() error {
-	var address string
-	var mode tfjson.ResourceMode
-	err := z.Object(func(key string) error {
-		switch {
-		case key == "address":
-			return z.Decode(&address)
-		case key == "mode":
-			return z.Decode(&mode)
-		case key == "values" && mode != tfjson.ManagedResourceMode:
-			var values attributes
-			err := z.Decode(&values)
-			z.findPaths(values, true)
-			return err
-		}
-		return z.Skip()
-	})
-	if mode == tfjson.ManagedResourceMode {
-		z.summary.managed[address] = true
+	if resource.Mode == tfjson.ManagedResourceMode {
+		z.summary.managed[resource.Address] = true
 	}
+	z.findDataPaths(values)
 	return err
 }
 
 var pathAttribute = lazy.Regexp(`path|file|dir|source|output|archive|zip|package`)
 
-// findPaths may be generous: a value counts for nothing unless planning wrote a
-// file of that name. With nested it looks into maps, such as the result of an
-// external program.
-func (z *summarizer) findPaths(values attributes, nested bool) {
+// findPaths may be generous: a value counts for nothing unless planning wrote a file of that name.
+func (z *summarizer) findPaths(values attributes) {
 	for name, raw := range values {
 		var text string
+		if raw[0] != '"' || !pathAttribute().MatchString(name) || json.Unmarshal(raw, &text) != nil {
+			continue
+		}
+		if text != "" && len(text) < 1024 && !strings.ContainsAny(text, "\n\x00") && !strings.Contains(text, "://") {
+			z.paths[text] = true
+		}
+	}
+}
+
+// findDataPaths also looks into the maps of a data source, such as the result of an external program.
+func (z *summarizer) findDataPaths(values attributes) {
+	z.findPaths(values)
+	for _, raw := range values {
 		var inner attributes
-		switch {
-		case raw[0] == '{' && nested && json.Unmarshal(raw, &inner) == nil:
-			z.findPaths(inner, false)
-		case raw[0] == '"' && pathAttribute().MatchString(name) && json.Unmarshal(raw, &text) == nil:
-			if text != "" && len(text) < 1024 && !strings.ContainsAny(text, "\n\x00") && !strings.Contains(text, "://") {
-				z.paths[text] = true
-			}
+		if raw[0] == '{' && json.Unmarshal(raw, &inner) == nil {
+			z.findPaths(inner)
 		}
 	}
 }
@@ -269,9 +222,9 @@ func (z *summarizer) finish() Summary {
 	s := z.summary
 	s.Paths = slices.Sorted(maps.Keys(z.paths))
 	s.Move = slices.Collect(maps.Keys(s.MovedFrom))
-	s.driftBlind = z.formatVersion == "0.1"
+	s.Drifted = slices.Collect(maps.Keys(s.drift))
+	s.reportsNoDrift = z.head.FormatVersion == "0.1"
 	for address, d := range s.drift {
-		s.Drifted = append(s.Drifted, address)
 		for _, name := range z.planned[address] {
 			if slices.Contains(z.drifted[address], name) {
 				d.undone = true
@@ -281,25 +234,12 @@ func (z *summarizer) finish() Summary {
 		}
 		s.drift[address] = d
 	}
-	for name, change := range z.outputs {
-		if z.outputChanges(change) {
-			s.Outputs = append(s.Outputs, name)
-		}
-	}
 	s.normalize()
 
-	// Any other plan lists every resource, if only to say that it stays as it is.
-	refreshOnly := !z.anyResource && (z.applyable == nil || *z.applyable)
-	s.HasChanges = len(s.Outputs) > 0 || z.anyAction || refreshOnly && len(s.Drifted) > 0 ||
-		slices.ContainsFunc(s.categories(), func(c category) bool { return len(*c.addresses) > 0 })
+	// A plan lists every resource, if only to say that it stays as it is, unless it is made with -refresh-only.
+	// Recording drift is all that such a plan does, so only there is drift a change.
+	refreshOnly := !z.hasResources && z.applyable
+	changesResources := slices.ContainsFunc(s.categories(), func(c category) bool { return len(*c.addresses) > 0 })
+	s.HasChanges = changesResources || len(s.Outputs) > 0 || z.hasActions || refreshOnly && len(s.Drifted) > 0
 	return s
-}
-
-func (z *summarizer) outputChanges(change outputChange) bool {
-	// Terraform 0.13 lists every output as new and gives no earlier value, so
-	// only one that waits for the apply is known to change.
-	if strings.HasPrefix(z.engineVersion, "0.13.") {
-		return string(change.AfterUnknown) == "true"
-	}
-	return !change.Actions.NoOp()
 }

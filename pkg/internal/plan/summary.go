@@ -39,17 +39,9 @@ type Summary struct {
 	IsDestroy bool `json:"-"`
 
 	// managed holds the address of each object in the state or the plan, changed or not.
-	managed    map[string]bool
-	drift      map[string]drift
-	driftBlind bool // the engine is too old to report drift
-}
-
-// drift is what happened to a resource outside the engine.
-type drift struct {
-	deleted bool
-	// undone and configured say whether the planned change touches attributes
-	// that drifted, and attributes that did not.
-	undone, configured bool
+	managed        map[string]bool
+	drift          map[string]drift
+	reportsNoDrift bool // the engine is too old to report drift
 }
 
 // category is one list of a summary with the verb that describes it.
@@ -102,65 +94,6 @@ func (s Summary) Counts() string {
 		return "no resource changes"
 	}
 	return strings.Join(parts, ", ")
-}
-
-// DriftReport lists the changes in at most 12 lines: first those that follow
-// from something done outside the engine, then those that the configuration
-// asks for. A resource can be in both.
-func (s Summary) DriftReport() []string {
-	var outside, configured []string
-	explained := map[string]bool{}
-	for _, c := range s.categories() {
-		for _, address := range *c.addresses {
-			d, drifted := s.drift[address]
-			if drifted && (d.undone || d.deleted) && !explained[address] {
-				explained[address] = true
-				outside = append(outside, fmt.Sprintf("%s was %s; an apply would %s it", address, d.verb(), c.verb))
-				if !d.configured {
-					continue
-				}
-			}
-			configured = append(configured, fmt.Sprintf("%-7s %s", c.verb, address))
-		}
-	}
-	for _, address := range s.Drifted {
-		if !explained[address] {
-			outside = append(outside, fmt.Sprintf("%s was %s; an apply would only record that", address, s.drift[address].verb()))
-		}
-	}
-	for _, name := range s.Outputs {
-		configured = append(configured, fmt.Sprintf("%-7s %s", "output", name))
-	}
-
-	heading := "Changes in the configuration:"
-	switch {
-	case s.driftBlind:
-		heading = "Changes (this engine version does not say which were made outside):"
-	case len(outside) > 0 && len(configured) == len(s.Outputs):
-		heading = "Outputs that would change:"
-	}
-	const room = 10
-	return append(
-		section("Changes made outside:", outside, max(room/2, room-len(configured))),
-		section(heading, configured, max(room/2, room-len(outside)))...)
-}
-
-func (d drift) verb() string {
-	if d.deleted {
-		return "deleted"
-	}
-	return "changed"
-}
-
-func section(heading string, items []string, limit int) []string {
-	if len(items) == 0 {
-		return nil
-	}
-	lines := []string{heading}
-	for _, item := range atMost(items, limit) {
-		lines = append(lines, "  "+item)
-	}
-	return lines
 }
 
 // atMost shortens lines to limit, the last of which then counts the rest.

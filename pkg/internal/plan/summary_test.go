@@ -44,6 +44,15 @@ func TestDriftThatChangesNothingIsNoChange(t *testing.T) {
 	equal(t, s.Drifted, []string{"a.b"})
 }
 
+func TestLargeNumbersAreNotRounded(t *testing.T) {
+	s := summarize(t, []byte(`{"format_version": "1.2", "variables": {"n": {"value": 9007199254740993}},
+	  "resource_drift": [{"address": "a.b", "change": {"actions": ["update"], "before": {"n": 9007199254740992}, "after": {"n": 9007199254740993}}}],
+	  "output_changes": {"huge": {"actions": ["create"], "before": null, "after": 1e400}}}`))
+	equal(t, s.Drifted, []string{"a.b"})
+	equal(t, s.Outputs, []string{"huge"})
+	equal(t, string(s.Variables["n"]), "9007199254740993")
+}
+
 func TestSummarizeRefusesWhatItCannotRead(t *testing.T) {
 	for _, text := range []string{
 		"", "null", "{}", "Error: s3cret", `{"format_version":"2.0"}`, `{"format_version":"1.0","resource_changes":[{"address":"a.b"`,

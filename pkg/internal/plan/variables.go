@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -13,27 +14,26 @@ import (
 func Variables(planJSON io.Reader, names []string) (map[string]json.RawMessage, error) {
 	values := map[string]json.RawMessage{}
 	s := jsonscan.New(planJSON)
-	s.KeepLongStrings()
+	s.KeepLongStrings = true
 	variable := func(name string) error {
 		if !slices.Contains(names, name) {
 			return s.Skip()
 		}
-		var v struct{ Value json.RawMessage }
-		err := s.Decode(&v)
-		values[name] = v.Value
-		return err
+		return readVariable(s, name, values)
 	}
-	err := s.Object(func(key string) error {
-		if key != "variables" {
-			return s.Skip()
-		}
-		if err := s.Object(variable); err != nil {
-			return err
-		}
-		return jsonscan.ErrStop
-	})
+	err := s.Member("variables", func() error { return cmp.Or(s.Object(variable), jsonscan.ErrStop) })
 	if errors.Is(err, jsonscan.ErrStop) {
-		err = nil
+		return values, nil
 	}
 	return values, err
+}
+
+// readVariable keeps the engine's own text of a value, which tfjson.PlanVariable would decode.
+func readVariable(s *jsonscan.Scanner, name string, values map[string]json.RawMessage) error {
+	return s.Member("value", func() error {
+		var value json.RawMessage
+		err := s.Decode(&value)
+		values[name] = value
+		return err
+	})
 }

@@ -4,11 +4,9 @@ import (
 	"bufio"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/hex"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"filippo.io/age"
@@ -17,26 +15,10 @@ import (
 )
 
 const (
-	planOutput     = "plan_content"
-	jsonOutput     = "plan_content_json"
-	manifestOutput = "plan_manifest"
-
 	// plan_manifest is FORMAT:PROTECTION:BASE64.
 	plainProtection = "plain"
 	ageProtection   = "age"
-
-	// workFactor makes scrypt take 32 MiB, where age's default takes 256.
-	workFactor = 15
 )
-
-// Holds reports whether a state with these outputs and resource types is a
-// saved plan, ours or the predecessor's. An empty state is not.
-func Holds(outputNames, resourceTypes []string) bool {
-	foreignOutput := func(name string) bool { return name != planOutput && name != jsonOutput && name != manifestOutput }
-	foreignType := func(typ string) bool { return typ != "stateful_string" }
-	return slices.Contains(outputNames, planOutput) &&
-		!slices.ContainsFunc(outputNames, foreignOutput) && !slices.ContainsFunc(resourceTypes, foreignType)
-}
 
 // Forms are the three forms in which the engine gives a plan.
 type Forms struct {
@@ -112,6 +94,7 @@ func head(lineage string, serial uint64) string {
 }
 
 // Succeed copies what Encode wrote, with the lineage and the serial that make it the next state after previous.
+// Unless it is forced, the engine pushes a state only over an earlier one of the same lineage.
 func Succeed(w io.Writer, encoded io.Reader, previous *state.Snapshot) error {
 	in := bufio.NewReader(encoded)
 	for range 2 { // the head ends at its second brace
@@ -121,28 +104,6 @@ func Succeed(w io.Writer, encoded io.Reader, previous *state.Snapshot) error {
 	}
 	_, err := io.Copy(w, io.MultiReader(strings.NewReader(head(previous.Lineage, previous.Serial+1)), in))
 	return err
-}
-
-// seal writes in base64 what write produces, encrypted unless key is nil.
-func seal(w io.Writer, key age.Recipient, write func(io.Writer) error) error {
-	encoder := base64.NewEncoder(base64.StdEncoding, w)
-	if key == nil {
-		if err := write(encoder); err != nil {
-			return err
-		}
-		return encoder.Close()
-	}
-	encrypter, err := age.Encrypt(encoder, key)
-	if err != nil {
-		return err
-	}
-	if err := write(encrypter); err != nil {
-		return err
-	}
-	if err := encrypter.Close(); err != nil {
-		return err
-	}
-	return encoder.Close()
 }
 
 func newLineage() string {

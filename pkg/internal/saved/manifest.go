@@ -3,14 +3,13 @@ package saved
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"io"
-	"strings"
 	"time"
 
-	"terraform-resource/pkg/internal/jsonscan"
+	"filippo.io/age"
+
 	"terraform-resource/pkg/internal/plan"
 )
 
@@ -85,64 +84,62 @@ func writeManifest(w io.Writer, m Manifest, text Source, identity string) error 
 	if err != nil {
 		return err
 	}
-	return compress(w, io.MultiReader(append([]io.Reader{bytes.NewReader(line), strings.NewReader("\n")}, parts...)...))
-}
-
-func compress(w io.Writer, r io.Reader) error {
-	zipper := gzip.NewWriter(w)
-	if _, err := io.Copy(zipper, r); err != nil {
-		return err
-	}
-	return zipper.Close()
+	return compress(w, io.MultiReader(bytes.NewReader(append(line, '\n')), io.MultiReader(parts...)))
 }
 
 // readHeader returns the header, and the text and files that follow it.
-func readHeader(r io.Reader) (*header, io.Reader, error) {
-	unzipped, err := gzip.NewReader(r)
-	if err != nil {
-		return nil, nil, err
-	}
-	in := bufio.NewReader(unzipped)
-	line, err := in.ReadBytes('\n')
-	if err != nil {
-		return nil, nil, err
-	}
+func readHeader(manifest sealed) (header, io.Reader, error) {
 	var h header
-	if json.Unmarshal(line, &h) != nil {
-		return nil, nil, jsonscan.ErrSyntax
+	r, err := manifest.open()
+	if err != nil {
+		return h, nil, err
+	}
+	in := bufio.NewReader(r)
+	line, err := in.ReadBytes('\n')
+	if err != nil || json.Unmarshal(line, &h) != nil {
+		return h, nil, damaged(manifestOutput, errors.New("its first line cannot be read"))
 	}
 	h.Summary.MovedFrom = h.MovedFrom
-	return &h, in, nil
+	return h, in, nil
 }
 
-// readManifest takes storedSize to bound what a damaged header can make it allocate.
-func readManifest(r io.Reader, storedSize int64) (*header, error) {
-	h, in, err := readHeader(r)
+// readManifest also returns the key of the other two outputs, which is nil if they are in clear.
+func readManifest(manifest sealed) (*Manifest, age.Identity, error) {
+	h, rest, err := readHeader(manifest)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	if !readFiles(h, rest, manifest.value.Size()) {
+		return nil, nil, damaged(manifestOutput, errors.New("it does not hold what its first line lists"))
+	}
+	if manifest.key == nil {
+		return &h.Manifest, nil, nil
+	}
+	key, err := age.ParseX25519Identity(h.Identity)
+	if err != nil {
+		return nil, nil, damaged(manifestOutput, errors.New("it has no valid key for the other outputs"))
+	}
+	return &h.Manifest, key, nil
+}
+
+// readFiles fills in the content of the kept files. It takes storedSize to bound what a damaged header can make it allocate.
+func readFiles(h header, rest io.Reader, storedSize int64) bool {
 	const bestCompression = 1032 // the limit of DEFLATE
 	files, room := keptFiles(h.Inputs), storedSize*bestCompression
-	errSizes := errors.New("its sizes do not match its content")
-	for _, size := range append([]int64{h.TextSize}, h.FileSizes...) {
-		if room -= size; size < 0 || room < 0 {
-			return nil, errSizes
+	if _, err := io.CopyN(io.Discard, rest, h.TextSize); err != nil || len(files) != len(h.FileSizes) {
+		return false
+	}
+	for i, size := range h.FileSizes {
+		room -= size
+		if size < 0 || room < 0 {
+			return false
 		}
-	}
-	if len(files) != len(h.FileSizes) {
-		return nil, errSizes
-	}
-
-	if _, err := io.CopyN(io.Discard, in, h.TextSize); err != nil {
-		return nil, err
-	}
-	for i, f := range files {
-		f.Content = make([]byte, h.FileSizes[i])
-		if _, err := io.ReadFull(in, f.Content); err != nil {
-			return nil, err
+		files[i].Content = make([]byte, size)
+		if _, err := io.ReadFull(rest, files[i].Content); err != nil {
+			return false
 		}
 	}
 	// gzip and age verify the data when they reach its end.
-	_, err = io.Copy(io.Discard, in)
-	return h, err
+	_, err := io.Copy(io.Discard, rest)
+	return err == nil
 }

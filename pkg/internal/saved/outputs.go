@@ -1,80 +1,65 @@
 package saved
 
 import (
-	"encoding/json"
-	"fmt"
 	"io"
-	"strings"
+	"slices"
 
 	"terraform-resource/pkg/internal/jsonscan"
 )
+
+// The outputs of a state that holds a plan. The predecessor writes the first two.
+const (
+	planOutput     = "plan_content"
+	jsonOutput     = "plan_content_json"
+	manifestOutput = "plan_manifest"
+)
+
+func isPlanOutput(name string) bool {
+	return name == planOutput || name == jsonOutput || name == manifestOutput
+}
+
+// Holds reports whether a state with these outputs and resource types is a
+// saved plan, ours or the predecessor's. An empty state is not.
+func Holds(outputNames, resourceTypes []string) bool {
+	foreignOutput := slices.ContainsFunc(outputNames, func(name string) bool { return !isPlanOutput(name) })
+	foreignType := slices.ContainsFunc(resourceTypes, func(name string) bool { return name != "stateful_string" })
+	return slices.Contains(outputNames, planOutput) && !foreignOutput && !foreignType
+}
 
 // Contents returns the names of a state's outputs and the types of its
 // resources, for Holds. It keeps no value in memory.
 func Contents(state io.Reader) (outputs, types []string, err error) {
 	s := jsonscan.New(state)
-	resource := func(key string) error {
-		if key != "type" {
-			return s.Skip()
-		}
-		types = append(types, "")
-		return s.Decode(&types[len(types)-1])
-	}
-	err = s.Object(func(key string) error {
-		switch key {
-		case "outputs":
-			return s.Object(func(name string) error {
-				outputs = append(outputs, name)
-				return s.Skip()
-			})
-		case "resources":
-			return s.Array(func() error { return s.Object(resource) })
-		}
+	output := func(name string) error {
+		outputs = append(outputs, name)
 		return s.Skip()
+	}
+	resource := func() error {
+		var resourceType string
+		err := s.Member("type", s.Into(&resourceType))
+		types = append(types, resourceType)
+		return err
+	}
+	err = s.Pick(jsonscan.Members{
+		"outputs":   func() error { return s.Object(output) },
+		"resources": func() error { return s.Array(resource) },
 	})
 	return outputs, types, err
 }
 
-// planOutputs finds the values of the three outputs in a state.
+// planOutputs finds the values of the three outputs in a state, without reading them into memory.
 func planOutputs(state Source) (map[string]Source, error) {
-	outputs := map[string]Source{}
+	values := map[string]Source{}
 	s := jsonscan.New(whole(state))
-	err := s.Object(func(key string) error {
-		if key != "outputs" {
+	output := func(name string) error {
+		if !isPlanOutput(name) {
 			return s.Skip()
 		}
-		return s.Object(func(name string) error {
-			if name != planOutput && name != jsonOutput && name != manifestOutput {
-				return s.Skip()
-			}
-			return s.Object(func(key string) (err error) {
-				if key != "value" {
-					return s.Skip()
-				}
-				if c, _ := s.Peek(); c != '"' {
-					return fmt.Errorf("%s is not a string", name)
-				}
-				outputs[name], err = nextString(s, state)
-				return err
-			})
+		return s.Member("value", func() (err error) {
+			values[name], err = s.StringIn(state)
+			return err
 		})
-	})
-	return outputs, err
-}
-
-// nextString copies only if a backend has escaped the text, which engines do not.
-func nextString(s *jsonscan.Scanner, state Source) (Source, error) {
-	start := s.Offset()
-	if err := s.Skip(); err != nil {
-		return nil, err
 	}
-	size := s.Offset() - start
-	if !s.Escaped() {
-		return io.NewSectionReader(state, start+1, size-2), nil
-	}
-	var text string
-	if json.NewDecoder(io.NewSectionReader(state, start, size)).Decode(&text) != nil {
-		return nil, jsonscan.ErrSyntax
-	}
-	return strings.NewReader(text), nil
+	err := s.Member("outputs", func() error { return s.Object(output) })
+	return values, err
 }

@@ -3,6 +3,7 @@ package saved
 import (
 	"archive/zip"
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -22,25 +23,12 @@ func Prior(planFile io.ReaderAt, size int64) (lineage string, serial uint64, ok 
 	defer entry.Close()
 
 	s := jsonscan.New(entry)
-	var hasLineage, hasSerial bool
-	err = s.Object(func(key string) (err error) {
-		switch key {
-		case "lineage":
-			hasLineage, err = true, s.Decode(&lineage)
-		case "serial":
-			hasSerial, err = true, s.Decode(&serial)
-		default:
-			err = s.Skip()
-		}
-		if err == nil && hasLineage && hasSerial {
-			return jsonscan.ErrStop
-		}
-		return err
+	// Every engine writes the serial and then the lineage, ahead of the resources.
+	err = s.Pick(jsonscan.Members{
+		"serial":  s.Into(&serial),
+		"lineage": func() error { return cmp.Or(s.Decode(&lineage), jsonscan.ErrStop) },
 	})
-	if !errors.Is(err, jsonscan.ErrStop) {
-		return "", 0, false
-	}
-	return lineage, serial, true
+	return lineage, serial, errors.Is(err, jsonscan.ErrStop)
 }
 
 // EngineVersion returns the version of the engine that wrote a plan file. The

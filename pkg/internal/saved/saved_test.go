@@ -173,26 +173,27 @@ func TestDecodeNamesEachFault(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		state, passphrase string
-		want              error
+		want              string
 	}{
-		"missing key":        {encrypted, "", ErrMissingKey},
-		"wrong key":          {encrypted, "another", ErrWrongKey},
-		"newer format":       {strings.Replace(plain, `"1:plain:`, `"2:other:`, 1), "", ErrNewerFormat},
-		"no plan":            {`{"version":4,"outputs":{"url":{"value":1}}}`, "", ErrNoPlan},
-		"empty":              {"", "", ErrDamaged},
-		"cut short":          {plain[:len(plain)/2], "", ErrDamaged},
-		"not a string":       {`{"outputs":{"plan_content":{"value":[1]}}}`, "", ErrDamaged},
-		"plan":               {flip(plain, planOutput), "", ErrDamaged},
-		"JSON":               {flip(plain, jsonOutput), "", ErrDamaged},
-		"manifest":           {flip(plain, manifestOutput), "", ErrDamaged},
-		"encrypted plan":     {flip(encrypted, planOutput), fixturePassphrase, ErrDamaged},
-		"encrypted manifest": {flip(encrypted, manifestOutput), fixturePassphrase, ErrDamaged},
+		"missing key":        {encrypted, "", "`plan_encryption_key` is not set"},
+		"wrong key":          {encrypted, "another", "is not the key"},
+		"newer format":       {strings.Replace(plain, `"1:plain:`, `"2:other:`, 1), "", "has format 2"},
+		"no plan":            {`{"version":4,"outputs":{"url":{"value":1}}}`, "", "there is no saved plan"},
+		"empty":              {"", "", "is damaged"},
+		"cut short":          {plain[:len(plain)/2], "", "is damaged"},
+		"not a string":       {`{"outputs":{"plan_content":{"value":[1]}}}`, "", "is damaged"},
+		"plan":               {flip(plain, planOutput), "", "is damaged"},
+		"JSON":               {flip(plain, jsonOutput), "", "is damaged"},
+		"manifest":           {flip(plain, manifestOutput), "", "is damaged"},
+		"encrypted plan":     {flip(encrypted, planOutput), fixturePassphrase, "is damaged"},
+		"encrypted manifest": {flip(encrypted, manifestOutput), fixturePassphrase, "is damaged"},
 	} {
 		saved, err := Decode(strings.NewReader(c.state), c.passphrase)
 		if err == nil {
 			err = saved.WriteJSON(io.Discard)
 		}
-		if !errors.Is(err, c.want) || !errors.As(err, new(*diagnose.Problem)) {
+		problem, ok := errors.AsType[*diagnose.Problem](err)
+		if !ok || !strings.Contains(problem.Summary, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}

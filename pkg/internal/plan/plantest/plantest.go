@@ -3,12 +3,9 @@
 package plantest
 
 import (
-	"bytes"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"terraform-resource/internal/testenv"
@@ -55,15 +52,11 @@ func Run(t testing.TB, engine testenv.Engine, dir string, args ...string) []byte
 // Try is Run for a command that may fail. The error holds all that it printed.
 func Try(t testing.TB, engine testenv.Engine, dir string, args ...string) ([]byte, error) {
 	t.Helper()
-	var stderr bytes.Buffer
-	cmd := exec.Command(engine.Path(t), args...)
-	cmd.Dir, cmd.Stderr = dir, &stderr
-	cmd.Env = append(testenv.Environ(testenv.Offline(t)), "TF_INPUT=0")
-	stdout, err := cmd.Output()
+	stdout, err := engine.Try(t.Context(), t, dir, append(testenv.Environ(testenv.Offline(t)), "TF_INPUT=0"), args...)
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w\n%s%s", engine, strings.Join(args, " "), err, stdout, &stderr)
+		return nil, fmt.Errorf("%w\n%s", err, stdout)
 	}
-	return stdout, nil
+	return []byte(stdout), nil
 }
 
 // Plan returns the file and the JSON form of a new plan.
