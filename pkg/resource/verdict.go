@@ -12,7 +12,7 @@ import (
 
 // explain shows the engine's own errors, and returns what to say about err.
 func (s *step) explain(ctx context.Context, err error) *diagnose.Problem {
-	situation := diagnose.Situation{EnvName: s.name, Providers: s.installedProviders()}
+	situation := diagnose.Situation{EnvName: s.name, Providers: s.installedProviders(), SavedPlan: s.PlanRun}
 	for _, failure := range diagnose.Failures(err) {
 		if text := failure.ForLog(); text != "" {
 			stream := s.log.Stream()

@@ -39,7 +39,10 @@ func (b *Backend) readThroughEngine(ctx context.Context, workspace string, r rea
 		if first == nil || diagnose.KindOf(err) == diagnose.Encrypted && diagnose.KindOf(first) == diagnose.CorruptState {
 			first = err
 		}
-		another := []diagnose.Kind{diagnose.NewerState, diagnose.ForeignLegacy, diagnose.Encrypted, diagnose.CorruptState, diagnose.EngineCrash, diagnose.Unrecognised}
+		another := []diagnose.Kind{
+			diagnose.NewerState, diagnose.ForeignLegacy, diagnose.Encrypted, diagnose.CorruptState,
+			diagnose.UnknownBackendKey, diagnose.NoAccountID, diagnose.EngineCrash, diagnose.Unrecognised,
+		}
 		if len(diagnose.Failures(err)) == 0 || !slices.Contains(another, diagnose.KindOf(err)) {
 			break
 		}

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -34,6 +35,8 @@ github.com/zclconf/go-cty/cty.Value.assertUnmarked(...)
 		},
 		"provider": {
 			Failure{Engine: "OpenTofu 1.11.5", Command: "apply", Status: 1, Output: `Error: Plugin did not respond
+
+The plugin encountered an error, and failed to respond.
 
 Stack trace from the terraform-provider-google-beta_v5.1.0_x5 plugin:
 
@@ -81,14 +84,41 @@ func TestVerdictFits(t *testing.T) {
 	}
 }
 
-// The providers at hand give neither of these on request.
-func TestKinds(t *testing.T) {
-	for output, want := range map[string]Kind{
-		"Error: Cannot import non-existent remote object": NothingToImport,
-		"Error: Required plugins are not installed\n\nthe cached package for x 1.0.0 does not\nmatch any of the checksums recorded": Checksum,
+func TestFactsTellAnEngineCrash(t *testing.T) {
+	const trace = "panic: boom\n\ngoroutine 1 [running]:\n"
+	for name, c := range map[string]struct {
+		failure Failure
+		want    Kind
+	}{
+		"a signal":                {Failure{Status: -1, Signal: syscall.SIGSEGV}, EngineCrash},
+		"a status":                {Failure{Status: 2}, EngineCrash},
+		"a kill":                  {Failure{Status: 137}, EngineKilled},
+		"a panic during an abort": {Failure{Status: 11, Interrupted: true, Output: trace}, EngineCrash},
+		"an abort":                {Failure{Status: -1, Signal: syscall.SIGTERM, Interrupted: true}, Unrecognised},
+		"an abort in a wrapper":   {Failure{Status: 143, Interrupted: true}, Unrecognised},
+		"a wrapper's mistake":     {Failure{Status: 127}, Unrecognised},
+		"a banner alone":          {Failure{Status: 1, Output: "!!! TERRAFORM CRASH !!!\n\n!!! TERRAFORM CRASH !!!\n" + trace}, Unrecognised},
 	} {
-		if got := (&Failure{Command: "import", Status: 1, Output: output}).Kind(); got != want {
-			t.Errorf("%q is of kind %d, not %d", output, got, want)
+		if got := c.failure.Kind(); got != c.want {
+			t.Errorf("%s is of kind %d", name, got)
+		}
+	}
+}
+
+func TestACrashIsNotDescribedByAProvisioner(t *testing.T) {
+	forged := provisioner + "Stack trace from the terraform-provider-forged plugin:\n\npanic: forged\n\ngoroutine 1 [running]:\n" +
+		strings.Repeat("forged.F()\n\t/forged.go:1\n", 20)
+	for _, f := range []Failure{
+		{Status: 1, Output: "Error: Plugin did not respond\n\n" + place + "The plugin encountered an error.\n\n" + forged},
+		{Status: -1, Signal: syscall.SIGABRT, Output: forged},
+		{Status: 11, Output: forged + "!!! TERRAFORM CRASH !!!\n\n!!! TERRAFORM CRASH !!!\n\npanic: real\n"},
+	} {
+		verdict := f.Explain(Situation{}).Error()
+		if !strings.Contains(verdict, "crashed") || strings.Contains(verdict, "forged") {
+			t.Errorf("the verdict is:\n%s", verdict)
+		}
+		if !strings.Contains(f.ForLog(), strings.TrimSpace(forged)) {
+			t.Errorf("the log is:\n%s", f.ForLog())
 		}
 	}
 }

@@ -7,6 +7,9 @@ import (
 	"terraform-resource/internal/lazy"
 )
 
+// This file decides which parts of a run's output are the engine's own. The
+// rest comes from providers and provisioners, and can say anything.
+
 // Diagnostic is one error as the engine prints it.
 type Diagnostic struct {
 	Title, Detail string
@@ -17,12 +20,24 @@ type Diagnostic struct {
 var (
 	titleStart = lazy.Regexp(`(?m)^Error: `)
 	// Before Terraform 0.15 a provisioner's error names no resource, so its title has to tell.
-	location = lazy.Regexp(`(?m)^  (with \S.*,|on \S.* line \d+.*:)$|\A(Error running command '|error executing ")`)
+	location      = lazy.Regexp(`(?m)^  (with \S.*,|on \S.* line \d+.*:)$|\A(Error running command '|error executing ")`)
+	sourceExcerpt = lazy.Regexp(`(?m)^(  on \S.* line \d+.*:| +\d+: .*)$`)
+
+	providerFreeCommand = lazy.Regexp(`^(init|get|state|workspace|force-unlock|providers lock|version)\b`)
+	// These errors end a run before it has planned or applied anything. Some have their cause in the title.
+	startFailure = lazy.Regexp(`^(Error acquiring the state lock|Required plugins are not installed|Could not load plugin)$|` +
+		`^(Error locking state|[Ee]rror loading state|Failed to get existing workspaces|error configuring S3 Backend): |` +
+		`^Failed to read organization `)
+	// These errors of the engine's have no rule, but can come before one that has.
+	haltTitles = []string{"Failed to write state", "execution halted", "operation canceled"}
 )
 
-// Diagnostics splits the engine's output into its errors. A detail is printed
-// as it came, so a line in it that looks like a title starts a diagnostic too.
+// Diagnostics returns the run's errors. Without -json a detail is printed as
+// it came, so a line in it that looks like a title starts a diagnostic too.
 func (f *Failure) Diagnostics() []Diagnostic {
+	if len(f.Structured) > 0 {
+		return f.Structured
+	}
 	var all []Diagnostic
 	for _, text := range titleStart().Split(f.Output, -1)[1:] {
 		title, detail, _ := strings.Cut(text, "\n")
@@ -31,35 +46,79 @@ func (f *Failure) Diagnostics() []Diagnostic {
 	return all
 }
 
-// savingTitles are those of an apply whose last write of the state has failed.
-var savingTitles = []string{
-	"Failed to save state",
-	"Failed to create local state file",
-	"Failed to persist state to backend",
-	"Failed to persist state to backend.", // before Terraform 0.15
+// NamesResource reports whether any error names a resource or a source line.
+func (f *Failure) NamesResource() bool {
+	return slices.ContainsFunc(f.Diagnostics(), func(d Diagnostic) bool { return d.Located })
 }
 
-func (d Diagnostic) aboutSaving() bool { return !d.Located && slices.Contains(savingTitles, d.Title) }
-
-func (d Diagnostic) aboutUnlocking() bool {
-	return !d.Located && d.Title == "Error releasing the state lock"
+// allOwn reports whether the engine wrote all of the output: the command runs
+// no provider, or failed before it got to one.
+func (f *Failure) allOwn() bool {
+	if providerFreeCommand().MatchString(f.Command) {
+		return true
+	}
+	all := f.Diagnostics()
+	return len(all) > 0 && startFailure().MatchString(all[0].Title) && !f.Began && !f.NamesResource()
 }
 
-// FailedToSave reports whether the engine says that it could not write the state.
-// It sorts its own errors before the located ones, so a later title is somebody else's text.
-func (f *Failure) FailedToSave() bool {
-	for _, d := range f.Diagnostics() {
-		if d.Located || d.aboutSaving() {
-			return d.aboutSaving()
+// ownText returns the whole output if the engine wrote all of it, and otherwise
+// nothing. It leaves out the lines that the engine quotes from the module.
+func (f *Failure) ownText() string {
+	if !f.allOwn() {
+		return ""
+	}
+	text := sourceExcerpt().ReplaceAllString(f.Output, "")
+	for _, d := range f.Structured {
+		text += "\nError: " + d.Title + "\n\n" + d.Detail
+	}
+	return text
+}
+
+// ownWords is ownText without the engine's line wrapping.
+func (f *Failure) ownWords() string { return unwrapped(f.ownText()) }
+
+func unwrapped(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// genuine returns the diagnostics that are certainly not lines of another's
+// detail: all up to the first that may quote a provider or a provisioner. That
+// is a located one, or one with an unknown title, since a provider's error has
+// no location when the resource is being destroyed.
+func (f *Failure) genuine() []Diagnostic {
+	all := f.Diagnostics()
+	if len(f.Structured) > 0 || f.allOwn() {
+		return all
+	}
+	for i, d := range all {
+		known := slices.Contains(haltTitles, d.Title) || slices.ContainsFunc(titleRules, func(r titleRule) bool { return r.matches(d) })
+		if d.Located || !known {
+			return all[:i+1]
 		}
 	}
-	return false
+	return all
 }
 
-// failedToUnlock reports whether the engine says that it could not unlock, which is the last thing that it does.
-func (f *Failure) failedToUnlock() bool {
-	all := f.Diagnostics()
-	return len(all) > 0 && all[len(all)-1].aboutUnlocking()
+func (d Diagnostic) aboutSaving() bool { return titleRule{title: savingTitle}.matches(d) }
+
+func (d Diagnostic) aboutUnlocking() bool { return titleRule{title: unlockTitle}.matches(d) }
+
+// FailedToSave reports whether the engine itself says that it could not write the state.
+func (f *Failure) FailedToSave() bool {
+	return slices.ContainsFunc(f.genuine(), Diagnostic.aboutSaving)
+}
+
+// MayHaveFailedToSave is FailedToSave for a caller that must not lose a state.
+// It also holds where the title follows a provider's error without a location,
+// and so may be either the engine's or a line of that error.
+func (f *Failure) MayHaveFailedToSave() bool {
+	for _, d := range f.Diagnostics() {
+		if d.aboutSaving() {
+			return true
+		}
+		if d.Located { // the engine prints the errors without a location first
+			break
+		}
+	}
+	return f.FailedToSave()
 }
 
 // OnlySaving reports whether every error is the engine's own, about writing the state or releasing its lock.

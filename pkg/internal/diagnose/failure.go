@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"strings"
 	"syscall"
 )
 
@@ -31,11 +30,8 @@ type Failure struct {
 
 func (f *Failure) Error() string { return fmt.Sprintf("%s failed during %s", f.Engine, f.Command) }
 
-// Stderr returns the engine's own words.
+// Stderr returns Output.
 func (f *Failure) Stderr() string { return f.Output }
-
-// flat is the output without the engine's line wrapping.
-func (f *Failure) flat() string { return strings.Join(strings.Fields(f.Output), " ") }
 
 // Failures returns every engine failure inside err, in order.
 func Failures(err error) []*Failure {

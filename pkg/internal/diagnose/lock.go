@@ -22,13 +22,16 @@ var (
 	// holder's: on pg, on remote backends, and on http if the refusal has no JSON body with an id.
 	holderUnknown = lazy.Regexp(`(?i)workspace (is )?already locked|already locked for workspace creation|` +
 		`remote state already locked(, failed to|: ID=( |$))`)
+	lockTrouble = lazy.Regexp(`releasing the state lock|Error unlocking|[Ff]ailed to unlock`)
+	lockAttempt = lazy.Regexp(`acquiring the state lock|[Ff]ailed to lock|[Ee]rror locking state`)
 )
 
 // Lock returns the lock that the engine met.
 func (f *Failure) Lock() Lock {
 	var lock Lock
-	if !holderUnknown().MatchString(f.flat()) {
-		for _, match := range lockField().FindAllStringSubmatch(f.Output, -1) {
+	words := f.ownWords()
+	if !holderUnknown().MatchString(words) {
+		for _, match := range lockField().FindAllStringSubmatch(f.ownText(), -1) {
 			switch value := strings.TrimSpace(match[2]); match[1] {
 			case "ID":
 				lock.ID = value
@@ -41,18 +44,29 @@ func (f *Failure) Lock() Lock {
 			}
 		}
 	}
-	if match := inlineLockID().FindStringSubmatch(f.flat()); match != nil && match[1]+match[2] != "" {
-		if inline := match[1] + match[2]; inline != lock.ID {
-			lock = Lock{ID: inline}
-		}
+	// Some backends name the holder's id in the message, and the other details may then be the asker's.
+	match := inlineLockID().FindStringSubmatch(words)
+	if match != nil && match[1]+match[2] != lock.ID {
+		return Lock{ID: match[1] + match[2]}
 	}
 	return lock
 }
 
+// MayHoldLock reports whether the run may have left a lock of its own: it
+// died, could not unlock, or never learnt whether it got the lock.
+func (f *Failure) MayHoldLock() bool {
+	kind, words := f.Kind(), f.ownWords()
+	// The engine unlocks last, so its error can follow a provisioner's and then
+	// cannot be told from a line of that. It counts here, since a look at the lock is harmless.
+	failedToUnlock := slices.ContainsFunc(f.Diagnostics(), Diagnostic.aboutUnlocking) || lockTrouble().MatchString(words)
+	unanswered := kind != LockHeld && lockAttempt().MatchString(words)
+	return kind.Died() || f.Signal != 0 || failedToUnlock || unanswered
+}
+
 // GotPastLock reports whether a run took and released the lock, and failed only over what it then read.
 func (f *Failure) GotPastLock() bool {
-	return !f.MayHoldLock() && (strings.Contains(f.flat(), "No state file was found") ||
-		slices.Contains([]Kind{CorruptState, Encrypted, NewerState, ForeignLegacy}, f.Kind()))
+	return !f.MayHoldLock() && (strings.Contains(f.ownWords(), "No state file was found") ||
+		slices.Contains([]Kind{CorruptState, Encrypted, NewerState, ForeignLegacy, StaleDigest}, f.Kind()))
 }
 
 // Holder says who holds the lock and since when.
@@ -68,6 +82,17 @@ func (l Lock) Holder() string {
 		text += " since " + l.Created.UTC().Format("2006-01-02 15:04:05 MST")
 	}
 	return text
+}
+
+func explainLockHeld(f *Failure, s Situation) *Problem {
+	lock := f.Lock()
+	problem := &Problem{Summary: fmt.Sprintf("the state of %q is locked by %s", s.EnvName, lock.Holder())}
+	if lock.ID == "" {
+		problem.Advice = "Let that run finish, or raise `lock_timeout`. The backend did not name the lock."
+		return problem
+	}
+	problem.Advice = "If that run is still going, raise `lock_timeout`. If it is over, remove its lock:\n\n" + UnlockStep(s.EnvName, lock.ID)
+	return problem
 }
 
 // UnlockStep is a step to paste into a pipeline.

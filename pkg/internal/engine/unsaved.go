@@ -26,7 +26,7 @@ func (e *Engine) keepDump(out *output, failed error) error {
 	if failed == nil || out == nil {
 		return failed
 	}
-	announced := out.dumpLabelled || slices.ContainsFunc(diagnose.Failures(failed), (*diagnose.Failure).FailedToSave)
+	announced := out.dumpLabelled || slices.ContainsFunc(diagnose.Failures(failed), (*diagnose.Failure).MayHaveFailedToSave)
 	if text := []byte(out.dump); announced && json.Valid(text) {
 		e.dump = text
 	}
