@@ -24,12 +24,6 @@ var (
 	sourceExcerpt = lazy.Regexp(`(?m)^(  on \S.* line \d+.*:| +\d+: .*)$`)
 
 	providerFreeCommand = lazy.Regexp(`^(init|get|state|workspace|force-unlock|providers lock|version)\b`)
-	// These errors end a run before it has planned or applied anything. Some have their cause in the title.
-	startFailure = lazy.Regexp(`^(Error acquiring the state lock|Required plugins are not installed|Could not load plugin)$|` +
-		`^(Error locking state|[Ee]rror loading state|Failed to get existing workspaces|error configuring S3 Backend): |` +
-		`^Failed to read organization `)
-	// These errors of the engine's have no rule, but can come before one that has.
-	haltTitles = []string{"Failed to write state", "execution halted", "operation canceled"}
 )
 
 // Diagnostics returns the run's errors. Without -json a detail is printed as
@@ -58,7 +52,7 @@ func (f *Failure) allOwn() bool {
 		return true
 	}
 	all := f.Diagnostics()
-	return len(all) > 0 && startFailure().MatchString(all[0].Title) && !f.Began && !f.NamesResource()
+	return len(all) > 0 && startTitles.match(all[0].Title) && !f.Began && !f.NamesResource()
 }
 
 // ownText returns the whole output if the engine wrote all of it, and otherwise
@@ -89,7 +83,7 @@ func (f *Failure) genuine() []Diagnostic {
 		return all
 	}
 	for i, d := range all {
-		known := slices.Contains(haltTitles, d.Title) || slices.ContainsFunc(titleRules, func(r titleRule) bool { return r.matches(d) })
+		known := matches(haltTitle, d.Title) || slices.ContainsFunc(titleRules, func(r titleRule) bool { return r.matches(d) })
 		if d.Located || !known {
 			return all[:i+1]
 		}

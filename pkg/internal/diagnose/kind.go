@@ -5,7 +5,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
+
+	"terraform-resource/internal/lazy"
 )
 
 // Kind is a class of engine failure.
@@ -57,8 +60,7 @@ func (f *Failure) Kind() Kind {
 	return kind
 }
 
-// classify asks the facts first, and then the tables. Their patterns are
-// compiled at each use, so that only a run that fails pays for them.
+// classify asks the facts first, and then the tables.
 func (f *Failure) classify() (Kind, explainer) {
 	if f.Signal == syscall.SIGKILL || f.Status == 128+int(syscall.SIGKILL) {
 		return EngineKilled, says("ENGINE was killed, most likely for using too much memory",
@@ -75,7 +77,7 @@ func (f *Failure) classify() (Kind, explainer) {
 	}
 	words := f.Command + ": " + f.ownWords()
 	for _, rule := range wordingRules {
-		if matches(strings.Join(rule.patterns, "|"), words) {
+		if rule.patterns.match(words) {
 			return rule.kind, rule.explain
 		}
 	}
@@ -86,7 +88,18 @@ func (r titleRule) matches(d Diagnostic) bool {
 	return (r.mayBeLocated || !d.Located) && matches("^("+r.title+")$", d.Title) && matches(r.detail, unwrapped(d.Detail))
 }
 
-func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
+// anyOf lists patterns of which one has to match.
+type anyOf []string
+
+func (patterns anyOf) match(text string) bool { return matches(strings.Join(patterns, "|"), text) }
+
+// compiled holds the patterns used so far, so that a run that works pays for none.
+var compiled sync.Map
+
+func matches(pattern, text string) bool {
+	expression, _ := compiled.LoadOrStore(pattern, lazy.Regexp(pattern))
+	return expression.(func() *regexp.Regexp)().MatchString(text)
+}
 
 // NoWorkspaceYet reports whether init failed because the backend lists no workspace at all.
 func NoWorkspaceYet(err error) bool {

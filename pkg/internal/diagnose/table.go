@@ -1,6 +1,6 @@
 package diagnose
 
-// The two tables know the engines' wording. The first rule that matches wins.
+// These tables know the engines' wording. The first rule that matches wins.
 // Every pattern has a sample in test/scripts/diagnosis/wordings.txtar.
 
 // titleRule recognises an error of the engine's among those of providers and provisioners.
@@ -20,6 +20,8 @@ const (
 	unlockTitle    = `Error releasing the state lock`
 	pluginTitle    = `Plugin did not respond|Plugin error|Request cancelled|Failed to load plugin schemas`
 	oldPluginTitle = `rpc error: code = (Canceled desc = context canceled|Unavailable desc = (transport is closing|error reading from server.*|connection error.*))`
+	// These errors of the engine's have no rule, but can come before one that has.
+	haltTitle = `^(Failed to write state|execution halted|operation canceled)$`
 	// inBackendConfig is the location of a setting in the file that the resource writes for -backend-config.
 	inBackendConfig = `on \S*backend_config-\d+\.hcl line `
 )
@@ -66,6 +68,18 @@ var titleRules = []titleRule{
 		mayBeLocated: true, duringApply: true, explain: explainMissingPath},
 }
 
+// startTitles are those of errors that end a run before it has planned or
+// applied anything. Most have their cause in the title.
+var startTitles = anyOf{
+	`^(Error acquiring the state lock|Required plugins are not installed|Could not load plugin)$`,
+	`^(Error locking state|[Ee]rror loading state|Failed to get existing workspaces|error configuring S3 Backend): `,
+	`^Failed to read organization `,
+	// Terraform 1.15 prints the backend's error without "error loading state".
+	`^([Ff]ailed to lock (\w+ state|state in \w+): |Error unlocking \w+ state\. |writing "gs://.*\.tflock" failed: )`,
+	`^(Unable to (list objects|access object ".*") in S3 bucket "|S3 bucket ".*" does not exist\.$|state data in S3 does not have )`,
+	`^(Failed to (open|read) state file (at|from) gs://|Failed to read remote state: |HTTP remote state endpoint |Unsupported state file format$)`,
+}
+
 // wordingRule recognises a failure in output that is all the engine's own.
 type wordingRule struct {
 	kind Kind
@@ -73,8 +87,6 @@ type wordingRule struct {
 	patterns anyOf
 	explain  explainer
 }
-
-type anyOf []string
 
 const lockFailed = `(?i:\.tflock" failed|acquiring the state lock|locking state|failed to lock|lock workspace|loading state|load state).*`
 

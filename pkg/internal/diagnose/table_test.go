@@ -65,6 +65,13 @@ func TestEveryRuleHasASample(t *testing.T) {
 			t.Errorf("no sample has the title %q", rule.title)
 		}
 	}
+	for _, pattern := range startTitles {
+		if !slices.ContainsFunc(all, func(s sample) bool {
+			return slices.ContainsFunc(s.failure.Diagnostics(), func(d Diagnostic) bool { return matches(pattern, d.Title) })
+		}) {
+			t.Errorf("no sample has the title %q", pattern)
+		}
+	}
 	for _, rule := range wordingRules {
 		for _, pattern := range rule.patterns {
 			if !slices.ContainsFunc(all, func(s sample) bool {
