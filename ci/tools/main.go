@@ -50,7 +50,7 @@ func run(ctx context.Context, args []string, log io.Writer) error {
 	}
 
 	logf := func(format string, args ...any) { fmt.Fprintf(log, format+"\n", args...) }
-	in := installer{logf: logf, useVendor: *from != "conda", source: download.Source{Mirror: *mirror, Env: environment(), Logf: logf}}
+	in := installer{logf: logf, useVendor: *from != "conda", source: download.Source{Mirror: *mirror, Getenv: os.Getenv, Logf: logf}}
 	if in.dir, err = filepath.Abs(*dir); err != nil {
 		return err
 	}
@@ -80,13 +80,4 @@ func findConda() string {
 		}
 	}
 	return ""
-}
-
-func environment() map[string]string {
-	env := map[string]string{}
-	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		env[name] = value
-	}
-	return env
 }

@@ -27,12 +27,7 @@ const (
 )
 
 func main() {
-	env := map[string]string{}
-	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		env[name] = value
-	}
-	if err := run(context.Background(), os.Args[1:], env, os.Stderr); err != nil && !errors.Is(err, flag.ErrHelp) {
+	if err := run(context.Background(), os.Args[1:], os.Getenv, os.Stderr); err != nil && !errors.Is(err, flag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "Error:", err)
 		os.Exit(1)
 	}
@@ -64,8 +59,8 @@ type installer struct {
 	source     download.Source
 }
 
-func run(ctx context.Context, args []string, env map[string]string, log io.Writer) error {
-	in := installer{source: download.Source{Env: env, Logf: func(format string, args ...any) { fmt.Fprintf(log, format+"\n", args...) }}}
+func run(ctx context.Context, args []string, getenv func(string) string, log io.Writer) error {
+	in := installer{source: download.Source{Getenv: getenv, Logf: func(format string, args ...any) { fmt.Fprintf(log, format+"\n", args...) }}}
 	kinds := []*kind{{name: "terraform", program: "terraform"}, {name: download.OpenTofu, program: "tofu"}}
 
 	flags := flag.NewFlagSet("install-engines", flag.ContinueOnError)
@@ -82,7 +77,7 @@ func run(ctx context.Context, args []string, env map[string]string, log io.Write
 	if len(args) == 0 || flags.NArg() > 0 {
 		return errors.New(`name the versions with -terraform and -opentofu, such as -terraform "1.5.7 1.9.8"`)
 	}
-	if file := env[keyFileVar]; file != "" {
+	if file := getenv(keyFileVar); file != "" {
 		key, err := os.ReadFile(file)
 		if err != nil {
 			return fmt.Errorf("%s: %w", keyFileVar, err)

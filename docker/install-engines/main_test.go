@@ -31,7 +31,7 @@ func TestInstall(t *testing.T) {
 		root := t.TempDir()
 		install := func(terraform, opentofu string) {
 			args := []string{"-root", root, "-mirror", server.URL, "-from", from, "-terraform", terraform, "-opentofu", opentofu}
-			if err := run(t.Context(), args, server.Env(), io.Discard); err != nil {
+			if err := run(t.Context(), args, lookUp(server.Env()), io.Discard); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -63,7 +63,7 @@ func TestUnverifiedEngineIsNotInstalled(t *testing.T) {
 		server.SetMode(mode)
 		for _, engine := range []string{"-terraform=1.2.3", "-opentofu=1.7.0"} {
 			root := t.TempDir()
-			err := run(t.Context(), []string{"-root", root, "-mirror", server.URL, engine}, env, io.Discard)
+			err := run(t.Context(), []string{"-root", root, "-mirror", server.URL, engine}, lookUp(env), io.Discard)
 			if left, _ := filepath.Glob(filepath.Join(root, "*", "*", "*", "*")); !errors.Is(err, download.ErrUnverified) || len(left) > 0 {
 				t.Errorf("mode %d, %s: got %v, and left %q", mode, engine, err, left)
 			}
@@ -76,9 +76,13 @@ func TestBadInput(t *testing.T) {
 		"-terraform=1.5": "not an exact version", "-opentofu=latest": "not an exact version",
 		"1.5.7": "name the versions", "-terraform=1.5.7": "no regular file terraform/1.5.7/terraform",
 	} {
-		err := run(t.Context(), []string{"-root", t.TempDir(), "-from", t.TempDir(), arg}, nil, io.Discard)
+		err := run(t.Context(), []string{"-root", t.TempDir(), "-from", t.TempDir(), arg}, lookUp(nil), io.Discard)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", arg, err, want)
 		}
 	}
+}
+
+func lookUp(env map[string]string) func(string) string {
+	return func(name string) string { return env[name] }
 }

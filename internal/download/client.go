@@ -2,9 +2,7 @@ package download
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
+	"terraform-resource/internal/httpclient"
 )
 
 const progressEvery = 5 * time.Second
@@ -23,57 +21,34 @@ const progressEvery = 5 * time.Second
 // client is the transport under both vendors' libraries. They make one request
 // at a time.
 type client struct {
-	inner *http.Transport
+	inner *http.Client
 	// mirror is the base URL without its credentials, which the libraries would
 	// quote in their errors. It is nil for the vendor.
-	mirror *url.URL
-	user   *url.Userinfo
-	stall  time.Duration
-	logf   func(format string, args ...any)
+	mirror  *url.URL
+	user    *url.Userinfo
+	silence time.Duration
+	logf    func(format string, args ...any)
 	// failure is why the latest request failed.
 	failure error
 }
 
 func newClient(s Source) (*client, error) {
-	either := func(name string) string { return cmp.Or(s.Env[name], s.Env[strings.ToLower(name)]) }
-	proxies := httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}
-	proxy := proxies.ProxyFunc()
-	c := &client{
-		inner: &http.Transport{Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }},
-		stall: cmp.Or(s.Stall, 30*time.Second),
-		logf:  s.Logf,
+	config := httpclient.Config{
+		Proxy:          httpclient.Proxies(s.Getenv),
+		ExtraRootsFile: s.Getenv("SSL_CERT_FILE"),
+		Silence:        cmp.Or(s.Silence, 30*time.Second),
 	}
-	if file := s.Env["SSL_CERT_FILE"]; file != "" {
-		roots, err := rootsWith(file)
-		if err != nil {
-			return nil, fmt.Errorf("SSL_CERT_FILE: %w", err)
-		}
-		c.inner.TLSClientConfig = &tls.Config{RootCAs: roots}
+	c := &client{inner: config.Client(), silence: config.Silence, logf: s.Logf}
+	if s.Mirror == "" {
+		return c, nil
 	}
-	if s.Mirror != "" {
-		mirror, err := url.Parse(strings.TrimRight(s.Mirror, "/"))
-		if err != nil || (mirror.Scheme != "https" && mirror.Scheme != "http") || mirror.Host == "" || mirror.RawQuery != "" || mirror.Fragment != "" {
-			return nil, errors.New("the mirror must be an https or http URL without a query")
-		}
-		c.user, mirror.User = mirror.User, nil
-		c.mirror = mirror
+	mirror, err := url.Parse(strings.TrimRight(s.Mirror, "/"))
+	if err != nil || (mirror.Scheme != "https" && mirror.Scheme != "http") || mirror.Host == "" || mirror.RawQuery != "" || mirror.Fragment != "" {
+		return nil, errors.New("the mirror must be an https or http URL without a query")
 	}
+	c.mirror, c.user = mirror, mirror.User
+	mirror.User = nil
 	return c, nil
-}
-
-func rootsWith(file string) (*x509.CertPool, error) {
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", file)
-	}
-	return roots, nil
 }
 
 // base returns the mirror's URL, or "" for the vendor.
@@ -85,27 +60,20 @@ func (c *client) base() string {
 }
 
 func (c *client) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithCancelCause(request.Context())
-	watchdog := time.AfterFunc(c.stall, func() { cancel(fmt.Errorf("no data for %s", c.stall)) })
-	release := func() { watchdog.Stop(); cancel(nil) }
-
-	request = request.Clone(ctx)
 	if c.user != nil && request.URL.Scheme == c.mirror.Scheme && request.URL.Host == c.mirror.Host {
 		password, _ := c.user.Password()
+		request = request.Clone(request.Context())
 		request.SetBasicAuth(c.user.Username(), password)
 	}
-	response, err := c.inner.RoundTrip(request)
+	response, err := c.inner.Transport.RoundTrip(request)
 	if err != nil {
-		defer release()
-		return nil, c.broke(request, err)
+		return nil, c.fail(request, c.connectionFailure(err))
 	}
 	if response.StatusCode >= http.StatusBadRequest {
-		release()
 		_ = response.Body.Close()
 		return nil, c.fail(request, refusal(response))
 	}
-	response.Body = &body{ReadCloser: response.Body, client: c, request: request, watchdog: watchdog, release: release,
-		size: response.ContentLength, reported: time.Now()}
+	response.Body = &body{ReadCloser: response.Body, client: c, request: request, size: response.ContentLength, reported: time.Now()}
 	return response, nil
 }
 
@@ -122,41 +90,40 @@ func refusal(response *http.Response) error {
 	}
 }
 
-// broke records a failure of the connection.
-func (c *client) broke(request *http.Request, err error) error {
-	if errors.As(err, new(*tls.CertificateVerificationError)) {
-		return c.fail(request, err)
+// connectionFailure marks all but a bad certificate as worth another attempt.
+func (c *client) connectionFailure(err error) error {
+	switch {
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return err
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return transient{errors.New("the transfer was cut short")}
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return transient{fmt.Errorf("no data for %s", c.silence)}
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errors.New("the transfer was cut short")
-	}
-	return c.fail(request, transient{cmp.Or(context.Cause(request.Context()), err)})
+	return transient{err}
 }
 
+// fail records why a request failed. It leaves out the query, where a redirect
+// to object storage carries its token.
 func (c *client) fail(request *http.Request, err error) error {
-	// Without the query, where a redirect to object storage carries its token.
 	c.failure = fmt.Errorf("%s://%s%s: %w", request.URL.Scheme, request.URL.Host, request.URL.Path, err)
 	return c.failure
 }
 
-// body reports a slow transfer and ends a silent one.
+// body reports the progress of a slow transfer, and records the failure of a broken one.
 type body struct {
 	io.ReadCloser
 	client     *client
 	request    *http.Request
-	watchdog   *time.Timer
-	release    func()
 	size, read int64
 	reported   time.Time
 }
 
 func (b *body) Read(p []byte) (int, error) {
-	b.watchdog.Reset(b.client.stall)
 	n, err := b.ReadCloser.Read(p)
-	b.watchdog.Stop()
 	b.read += int64(n)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return n, b.client.broke(b.request, err)
+		return n, b.client.fail(b.request, b.client.connectionFailure(err))
 	}
 	if time.Since(b.reported) >= progressEvery {
 		b.reported = time.Now()
@@ -167,9 +134,4 @@ func (b *body) Read(p []byte) (int, error) {
 		b.client.logf("  %s: %d%s MiB", path.Base(b.request.URL.Path), b.read>>20, total)
 	}
 	return n, err
-}
-
-func (b *body) Close() error {
-	defer b.release()
-	return b.ReadCloser.Close()
 }

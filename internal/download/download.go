@@ -35,12 +35,12 @@ type Source struct {
 	Mirror string
 	// Key is an armoured public key that stands in for the vendor's.
 	Key string
-	// Env holds the proxy variables and SSL_CERT_FILE.
-	Env map[string]string
+	// Getenv supplies the proxy variables and SSL_CERT_FILE.
+	Getenv func(name string) string
 	// Logf receives progress and retries.
 	Logf func(format string, args ...any)
-	// Stall is how long a server may stay silent. Zero means 30 seconds.
-	Stall time.Duration
+	// Silence is how long a server may stay silent. Zero means 30 seconds.
+	Silence time.Duration
 }
 
 // Versions lists the releases of a product, in no particular order.

@@ -41,7 +41,12 @@ func site(t *testing.T) (*testenv.Releases, Source) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return server, Source{Mirror: server.URL, Key: string(key), Logf: t.Logf}
+	return server, Source{Mirror: server.URL, Key: string(key), Getenv: only("", ""), Logf: t.Logf}
+}
+
+// only is an environment with one variable.
+func only(name, value string) func(string) string {
+	return func(asked string) string { return map[string]string{name: value}[asked] }
 }
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -101,7 +106,7 @@ func TestABusyServerIsTriedAgain(t *testing.T) {
 
 func TestASilentServerIsGivenUp(t *testing.T) {
 	forBoth(t, func(t *testing.T, _ *testenv.Releases, s Source, product string) {
-		s.Stall = 50 * time.Millisecond
+		s.Silence = 50 * time.Millisecond
 		s.Mirror = serve(t, func(w http.ResponseWriter, r *http.Request) {
 			if product == OpenTofu {
 				_ = http.NewResponseController(w).Flush()
@@ -153,7 +158,7 @@ func TestAnOrdinaryPrivateMirror(t *testing.T) {
 func TestProxyVariables(t *testing.T) {
 	forBoth(t, func(t *testing.T, server *testenv.Releases, s Source, product string) {
 		// The release server answers by path, so it serves as the proxy too.
-		s.Mirror, s.Env = "http://mirror.invalid", map[string]string{"http_proxy": server.URL}
+		s.Mirror, s.Getenv = "http://mirror.invalid", only("http_proxy", server.URL)
 		if err := fetch(t, s, product); err != nil {
 			t.Error(err)
 		}
@@ -168,8 +173,8 @@ func TestAPrivateAuthority(t *testing.T) {
 		if err := fetch(t, s, product); err == nil || !strings.Contains(err.Error(), "certificate") || strings.Contains(err.Error(), "tried") {
 			t.Errorf("without the certificate: %v", err)
 		}
-		s.Env = map[string]string{"SSL_CERT_FILE": filepath.Join(t.TempDir(), "ca.pem")}
-		if err := os.WriteFile(s.Env["SSL_CERT_FILE"], pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o600); err != nil {
+		s.Getenv = only("SSL_CERT_FILE", filepath.Join(t.TempDir(), "ca.pem"))
+		if err := os.WriteFile(s.Getenv("SSL_CERT_FILE"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		if err := fetch(t, s, product); err != nil {
@@ -201,7 +206,7 @@ func TestOddVersionsInAListAreLeftOut(t *testing.T) {
 		"terraform": `{"versions": {"nightly": {}, "1.8.0": {}}}`,
 		OpenTofu:    `{"versions": [{"id": "nightly"}, {"id": "1.8.0"}]}`,
 	} {
-		s := Source{Mirror: serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, list) })}
+		s := Source{Getenv: only("", ""), Mirror: serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, list) })}
 		if versions, err := s.Versions(t.Context(), product); fmt.Sprint(versions) != "[1.8.0]" {
 			t.Errorf("%s: got %v, %v", product, versions, err)
 		}
@@ -223,7 +228,7 @@ func TestAFailureToUnpackIsReported(t *testing.T) {
 func TestASlowTransferReportsProgress(t *testing.T) {
 	t.Parallel()
 	var lines []string
-	c, err := newClient(Source{Logf: func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }})
+	c, err := newClient(Source{Getenv: only("", ""), Logf: func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -42,7 +42,7 @@ func listHashiCorp(ctx context.Context, c *client, name string) ([]*version.Vers
 }
 
 func fetchHashiCorp(ctx context.Context, c *client, key, name string, v *version.Version, dir, binary string) error {
-	archive := new(receipt)
+	received := new(receipt)
 	release := releases.ExactVersion{
 		Product:          product.Product{Name: name, BinaryName: func() string { return binary }},
 		Version:          v,
@@ -50,14 +50,16 @@ func fetchHashiCorp(ctx context.Context, c *client, key, name string, v *version
 		Timeout:          attemptTimeout,
 		ArmoredPublicKey: key,
 		ApiBaseURL:       c.base(),
-		HTTPClient:       &http.Client{Transport: hashiCorpSite{client: c, name: name, version: v, archive: archive}},
+		HTTPClient:       &http.Client{Transport: hashiCorpSite{client: c, name: name, version: v, received: received}},
 	}
-	release.SetLogger(log.New(archive, "", 0))
-	// Once the archive has come, Install fails only for a program of another name.
-	if _, err := release.Install(ctx); err != nil && archive.size == 0 && archive.failure == nil {
+	release.SetLogger(log.New(received, "", 0))
+	// Once the archive has come, Install fails only if the program has another
+	// name, as a provider has. The receipt knows whether anything else went wrong.
+	_, err := release.Install(ctx)
+	if err != nil && received.archive.Len() == 0 && received.failure == nil {
 		return classify(err)
 	}
-	if err := archive.confirm(dir); err != nil {
+	if err := received.confirm(dir); err != nil {
 		return err
 	}
 	program := filepath.Join(dir, binary)
@@ -85,9 +87,9 @@ func classify(err error) error {
 type hashiCorpSite struct {
 	client *client
 	// The rest describe the release being fetched, and are empty for a listing.
-	name    string
-	version *version.Version
-	archive *receipt
+	name     string
+	version  *version.Version
+	received *receipt
 }
 
 func (h hashiCorpSite) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -103,7 +105,7 @@ func (h hashiCorpSite) RoundTrip(request *http.Request) (*http.Response, error) 
 	case ".zip":
 		response.Header.Set("Content-Type", "application/zip")
 		response.ContentLength = max(response.ContentLength, 0)
-		response.Body = h.archive.watch(response.Body)
+		response.Body = h.received.watch(response.Body)
 	case ".json":
 		defer response.Body.Close()
 		index, err := io.ReadAll(response.Body)

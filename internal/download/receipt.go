@@ -11,17 +11,13 @@ import (
 	"strings"
 )
 
-// tailSize is ample for the table of contents of an archive with a few files.
-const tailSize = 128 << 10
-
 // receipt finds out what became of an archive. hc-install drops every error
 // that follows the start of the transfer: it reports a wrong checksum only to
 // its logger, and a program half written to a full disk not at all.
 type receipt struct {
 	// failure is what hc-install logged.
 	failure error
-	size    int64
-	tail    []byte
+	archive bytes.Buffer
 }
 
 // Write takes one line of hc-install's log.
@@ -35,28 +31,12 @@ func (r *receipt) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// watch keeps the end of an archive as it passes.
-func (r *receipt) watch(archive io.ReadCloser) io.ReadCloser { return watched{archive, r} }
-
-type watched struct {
-	io.ReadCloser
-	receipt *receipt
-}
-
-func (w watched) Read(p []byte) (int, error) {
-	n, err := w.ReadCloser.Read(p)
-	r := w.receipt
-	r.size += int64(n)
-	r.tail = append(r.tail, p[:n]...)
-	if len(r.tail) > 8*tailSize {
-		r.tail = append(r.tail[:0], r.tail[len(r.tail)-tailSize:]...)
-	}
-	return n, err
-}
-
-// ReadAt reads the archive, of which only the end is left.
-func (r *receipt) ReadAt(p []byte, offset int64) (int, error) {
-	return bytes.NewReader(r.tail).ReadAt(p, offset-(r.size-int64(len(r.tail))))
+// watch keeps a copy of the archive as it passes.
+func (r *receipt) watch(body io.ReadCloser) io.ReadCloser {
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.TeeReader(body, &r.archive), body}
 }
 
 // confirm makes sure that every file of the archive is in dir, whole.
@@ -64,7 +44,7 @@ func (r *receipt) confirm(dir string) error {
 	if r.failure != nil {
 		return r.failure
 	}
-	archive, err := zip.NewReader(r, r.size)
+	archive, err := zip.NewReader(bytes.NewReader(r.archive.Bytes()), int64(r.archive.Len()))
 	if err != nil {
 		return fmt.Errorf("reading the archive: %w", err)
 	}

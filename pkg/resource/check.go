@@ -25,7 +25,7 @@ func Check(ctx context.Context, request Request, log io.Writer) ([]Version, erro
 	var s step
 	defer s.cleanUp()
 
-	if err := s.begin(config.Check, request, "", relay); err != nil {
+	if err := s.begin(ctx, config.Check, request, "", relay); err != nil {
 		return nil, s.fail(s.explain(ctx, err))
 	}
 	timeout.Reset(checkTimeout(s.env))

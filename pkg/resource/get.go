@@ -19,7 +19,7 @@ func Get(ctx context.Context, request Request, dir string, log io.Writer) (Respo
 	defer relay.Close()
 	g := get{version: request.Version, files: files(dir)}
 	defer g.cleanUp()
-	err := g.begin(config.Get, request, "", relay)
+	err := g.begin(ctx, config.Get, request, "", relay)
 	if err == nil {
 		var response Response
 		if response, err = g.run(ctx); err == nil {

@@ -29,7 +29,7 @@ func Put(ctx context.Context, request Request, dir string, log io.Writer) (Respo
 	defer p.cleanUp()
 
 	var response Response
-	err := p.begin(config.Put, request, dir, relay)
+	err := p.begin(ctx, config.Put, request, dir, relay)
 	if err == nil {
 		p.buildDir, err = filepath.Abs(dir)
 	}

@@ -17,6 +17,7 @@ import (
 	"terraform-resource/pkg/internal/credentials"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
+	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/toolchain"
 	"terraform-resource/pkg/internal/vars"
@@ -162,7 +163,7 @@ func (p *put) useEngine(release toolchain.Engine, m *module.Module) (err error) 
 
 // prepareAccess lets the engine reach private modules, registries and mirrors.
 func (p *put) prepareAccess() error {
-	c := credentials.Config{PrivateKey: p.PrivateKey, KnownHosts: p.KnownHosts, Env: p.env, Dir: p.tempFile("credentials")}
+	c := credentials.Config{PrivateKey: p.PrivateKey, KnownHosts: p.KnownHosts, Env: environ.Of(p.env), Dir: p.tempFile("credentials")}
 	for _, login := range p.GitCredentials {
 		c.Git = append(c.Git, credentials.Git(login))
 	}
@@ -174,7 +175,7 @@ func (p *put) prepareAccess() error {
 		return err
 	}
 	p.finally(stop)
-	maps.Copy(p.env, env)
+	maps.Insert(p.env, env.All())
 
 	mirror := p.ProviderMirror
 	if mirror != "" && !strings.Contains(mirror, "://") {

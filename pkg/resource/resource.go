@@ -10,6 +10,11 @@
 // A step makes one call to log's Write at a time, and waits for it. After an
 // abort it waits only as long as those ten seconds allow, so it may return
 // while a last call is still blocked.
+//
+// Check, Get and Put never change the environment of the process. If the
+// request's `env` changes a variable that a cloud's library reads, such as
+// AWS_PROFILE, they read the state through the engine, which is slower.
+// RunCheck, RunIn and RunOut are whole programs, and do set those variables.
 package resource
 
 import (
@@ -34,6 +39,11 @@ type (
 
 const exampleSource = `"source": {"backend_type": "s3", "backend_config": {...}, "env_name": "staging"}`
 
+// exportKey marks the context of a step that has the process to itself.
+type exportKey struct{}
+
+func exporting(ctx context.Context) context.Context { return context.WithValue(ctx, exportKey{}, true) }
+
 // RunCheck is the program /opt/resource/check. It returns the exit status.
 func RunCheck(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 	return concourse.Program[[]Version]{
@@ -41,7 +51,7 @@ func RunCheck(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 		Purpose: "Reports the current version of an environment's state.",
 		Example: "{" + exampleSource + "}",
 		Handle: func(ctx context.Context, request Request, _ string, log io.Writer) ([]Version, error) {
-			return Check(ctx, request, log)
+			return Check(exporting(ctx), request, log)
 		},
 	}.Run(args, stdin, stdout, stderr)
 }
@@ -53,7 +63,9 @@ func RunIn(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 		Purpose:   "Writes an environment's outputs, or a saved plan, as files.",
 		Directory: "the directory to write them to",
 		Example:   "{" + exampleSource + `, "version": {"env_name": "staging", "serial": "1"}}`,
-		Handle:    Get,
+		Handle: func(ctx context.Context, request Request, dir string, log io.Writer) (Response, error) {
+			return Get(exporting(ctx), request, dir, log)
+		},
 	}.Run(args, stdin, stdout, stderr)
 }
 
@@ -64,6 +76,8 @@ func RunOut(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 		Purpose:   "Plans, applies or destroys an environment.",
 		Directory: "the build directory, where paths in params start",
 		Example:   "{" + exampleSource + `, "params": {"terraform_source": "repo/terraform"}}`,
-		Handle:    Put,
+		Handle: func(ctx context.Context, request Request, dir string, log io.Writer) (Response, error) {
+			return Put(exporting(ctx), request, dir, log)
+		},
 	}.Run(args, stdin, stdout, stderr)
 }

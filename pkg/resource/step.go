@@ -16,6 +16,7 @@ import (
 	"terraform-resource/pkg/internal/backend"
 	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/config"
+	"terraform-resource/pkg/internal/direct"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/providers"
@@ -39,7 +40,7 @@ type step struct {
 }
 
 // begin decodes and validates a request. Nothing remote is touched until it has passed.
-func (s *step) begin(verb config.Verb, request Request, buildDir string, out io.Writer) (err error) {
+func (s *step) begin(ctx context.Context, verb config.Verb, request Request, buildDir string, out io.Writer) (err error) {
 	s.env = map[string]string{}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
@@ -60,6 +61,9 @@ func (s *step) begin(verb config.Verb, request Request, buildDir string, out io.
 		return err
 	}
 
+	if ctx.Value(exportKey{}) != nil {
+		direct.Export(environ.Of(s.env))
+	}
 	s.heedEncryption()
 
 	tempDir, err := os.MkdirTemp("", "terraform-resource-")
@@ -71,7 +75,7 @@ func (s *step) begin(verb config.Verb, request Request, buildDir string, out io.
 		return err
 	}
 	s.engines = map[string]*engine.Engine{}
-	s.tools = &toolchain.Toolchain{Env: s.env, Mirror: s.EngineMirror, Log: s.log, Probe: s.probe}
+	s.tools = &toolchain.Toolchain{Env: environ.Of(s.env), Mirror: s.EngineMirror, Log: s.log, Probe: s.probe}
 	s.around = &backend.Surroundings{
 		Setup:             engine.Setup{Env: s.env, TempDir: tempDir, LockTimeout: s.LockTimeout, Log: s.log},
 		Direct:            s.DirectRead,

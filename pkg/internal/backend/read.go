@@ -11,6 +11,7 @@ import (
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/direct"
 	"terraform-resource/pkg/internal/engine"
+	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/state"
 )
 
@@ -144,7 +145,7 @@ func (b *Backend) directReader() *direct.Reader {
 	case b.Encryption != nil || b.Env["TF_ENCRYPTION"] != "":
 		err = errors.New("state encryption is configured")
 	default:
-		b.direct, err = direct.Open(direct.Config{Type: b.Type, Settings: b.Settings, Env: b.Env, Dir: b.ModuleDir})
+		b.direct, err = direct.Open(direct.Config{Type: b.Type, Settings: b.Settings, Env: environ.Of(b.Env), Dir: b.ModuleDir})
 	}
 	if err != nil {
 		b.directOff = true

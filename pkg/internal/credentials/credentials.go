@@ -4,8 +4,9 @@
 package credentials
 
 import (
-	"maps"
 	"strings"
+
+	"terraform-resource/pkg/internal/environ"
 )
 
 // Git is one entry of git_credentials.
@@ -17,38 +18,39 @@ type Config struct {
 	Git                    []Git
 	// Dir is private, lies outside the inputs, and is removed by the caller.
 	Dir string
-	// Env is the engine's environment so far. It is only read.
-	Env map[string]string
+	// Env is the engine's environment so far.
+	Env environ.Environ
 }
 
-// Start returns the variables to add to the engine's environment, and a
-// function, never nil, that ends the agent.
-func Start(c Config) (env map[string]string, stop func(), err error) {
-	env, stop = map[string]string{}, func() {}
-	https, err := httpsEnv(c)
+// Start returns the engine's environment with the variables that git needs, and
+// a function, never nil, that ends the agent.
+func Start(c Config) (env environ.Environ, stop func(), err error) {
+	noAgent := func() {}
+	https, err := httpsVariables(c)
 	if err != nil {
-		return nil, stop, err
+		return c.Env, noAgent, err
 	}
-	maps.Copy(env, https)
+	env = c.Env.With(https)
 	if c.PrivateKey == "" && c.KnownHosts == "" {
-		return env, stop, nil
+		return env, noAgent, nil
 	}
-	if env["GIT_SSH_COMMAND"], err = sshCommand(c); err != nil {
-		return nil, stop, err
+	command, err := sshCommand(c)
+	if err != nil {
+		return c.Env, noAgent, err
 	}
+	env = env.Set("GIT_SSH_COMMAND", command)
 	if c.PrivateKey == "" {
-		return env, stop, nil
+		return env, noAgent, nil
 	}
 	keyring, err := newKeyring(c.PrivateKey)
 	if err != nil {
-		return nil, stop, err
+		return c.Env, noAgent, err
 	}
-	socket, stopAgent, err := serveAgent(keyring, c.Dir)
+	socket, stop, err := serveAgent(keyring, c.Dir)
 	if err != nil {
-		return nil, stop, err
+		return c.Env, noAgent, err
 	}
-	env["SSH_AUTH_SOCK"] = socket
-	return env, stopAgent, nil
+	return env.Set("SSH_AUTH_SOCK", socket), stop, nil
 }
 
 func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -13,40 +13,39 @@ import (
 
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/environ"
 )
 
 // start returns the whole environment for c. Its directory has an awkward name.
-func start(t *testing.T, c Config) map[string]string {
+func start(t *testing.T, c Config) environ.Environ {
 	t.Helper()
-	env := testenv.Offline(t)
-	maps.Copy(env, c.Env)
-	c.Env, c.Dir = env, filepath.Join(t.TempDir(), `it's 100% $private`, c.Dir)
+	c.Env = environ.Of(testenv.Offline(t)).With(maps.Collect(c.Env.All()))
+	c.Dir = filepath.Join(t.TempDir(), `it's 100% $private`, c.Dir)
 	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	added, stop, err := Start(c)
+	env, stop, err := Start(c)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(stop)
-	if strings.Contains(fmt.Sprint(added), "canary") {
-		t.Errorf("a secret is in the environment: %v", added)
+	if strings.Contains(fmt.Sprint(env.List()), "canary") {
+		t.Errorf("a secret is in the environment: %v", env.List())
 	}
-	maps.Copy(env, added)
 	return env
 }
 
-func run(dir string, env map[string]string, program string, args ...string) (string, error) {
+func run(dir string, env environ.Environ, program string, args ...string) (string, error) {
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env = dir, testenv.Environ(env)
+	cmd.Dir, cmd.Env = dir, env.List()
 	out, err := cmd.CombinedOutput()
 	return string(out), err
 }
 
 // wantListing asks git for the repository's tags, and looks for want in whatever it prints.
-func wantListing(t *testing.T, env map[string]string, url, want string) {
+func wantListing(t *testing.T, env environ.Environ, url, want string) {
 	t.Helper()
-	if out, _ := run(env["HOME"], env, "git", "ls-remote", url); !strings.Contains(out, want) {
+	if out, _ := run(env.Get("HOME"), env, "git", "ls-remote", url); !strings.Contains(out, want) {
 		t.Errorf("want %q, got:\n%s", want, out)
 	}
 }
@@ -86,7 +85,7 @@ func TestNothingConfiguredCostsNothing(t *testing.T) {
 	dir := t.TempDir()
 	env, stop, err := Start(Config{Dir: dir})
 	defer stop()
-	if entries, _ := os.ReadDir(dir); err != nil || len(env) > 0 || len(entries) > 0 {
+	if entries, _ := os.ReadDir(dir); err != nil || len(env.List()) > 0 || len(entries) > 0 {
 		t.Errorf("got %v, %v, files %v", env, err, entries)
 	}
 }
@@ -97,7 +96,7 @@ func TestEnginesFetchPrivateModulesAndLeaveNoSecret(t *testing.T) {
 		t.Run(engine.String(), func(t *testing.T) {
 			t.Parallel()
 			env := start(t, Config{
-				PrivateKey: ssh.PrivateKey, KnownHosts: ssh.KnownHosts, Env: https.Env,
+				PrivateKey: ssh.PrivateKey, KnownHosts: ssh.KnownHosts, Env: environ.Of(https.Env),
 				Git: []Git{{https.Host, testenv.GitUsername, testenv.GitPassword}},
 			})
 			module := t.TempDir()
@@ -105,11 +104,11 @@ func TestEnginesFetchPrivateModulesAndLeaveNoSecret(t *testing.T) {
 			// The user's helper would store our password in the home directory.
 			if err := errors.Join(
 				os.WriteFile(module+"/main.tf", []byte(text), 0o600),
-				os.WriteFile(env["HOME"]+"/.gitconfig", []byte("[credential]\nhelper = store\n"), 0o600),
+				os.WriteFile(env.Get("HOME")+"/.gitconfig", []byte("[credential]\nhelper = store\n"), 0o600),
 			); err != nil {
 				t.Fatal(err)
 			}
-			home := files(t, env["HOME"])
+			home := files(t, env.Get("HOME"))
 			out, err := run(module, env, engine.Path(t), "init")
 			if err != nil || strings.Contains(out, "canary") {
 				t.Fatalf("%v\n%s", err, out)
@@ -125,7 +124,7 @@ func TestEnginesFetchPrivateModulesAndLeaveNoSecret(t *testing.T) {
 					t.Errorf("%s holds a secret", path)
 				}
 			}
-			if after := files(t, env["HOME"]); !maps.Equal(home, after) {
+			if after := files(t, env.Get("HOME")); !maps.Equal(home, after) {
 				t.Errorf("the home directory changed: %v", after)
 			}
 		})

@@ -17,9 +17,9 @@ import (
 // password want some name, and GitHub Apps want this one.
 const tokenUser = "x-access-token"
 
-// httpsEnv adds one credential helper for each entry, after the user's own
+// httpsVariables adds one credential helper for each entry, after the user's own
 // GIT_CONFIG_* settings.
-func httpsEnv(c Config) (map[string]string, error) {
+func httpsVariables(c Config) (map[string]string, error) {
 	if len(c.Git) == 0 {
 		return nil, nil
 	}
@@ -27,7 +27,7 @@ func httpsEnv(c Config) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	count, err := strconv.Atoi(cmp.Or(strings.TrimSpace(c.Env["GIT_CONFIG_COUNT"]), "0"))
+	count, err := strconv.Atoi(cmp.Or(strings.TrimSpace(c.Env.Get("GIT_CONFIG_COUNT")), "0"))
 	if err != nil || count < 0 {
 		return nil, &diagnose.Problem{
 			Summary: "`env.GIT_CONFIG_COUNT` is not a count",
@@ -81,7 +81,8 @@ func cleanLogins(entries []Git) ([]Git, error) {
 }
 
 func cleanHost(host string) (string, bool) {
-	if host = strings.TrimSpace(host); !strings.Contains(host, "://") {
+	host = strings.TrimSpace(host)
+	if !strings.Contains(host, "://") {
 		host = "https://" + host
 	}
 	u, err := url.Parse(host)

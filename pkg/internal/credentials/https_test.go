@@ -1,10 +1,10 @@
 package credentials
 
 import (
-	"maps"
 	"testing"
 
 	"terraform-resource/internal/testenv"
+	"terraform-resource/pkg/internal/environ"
 )
 
 func TestLoginsGoOnlyWhereTheyBelong(t *testing.T) {
@@ -22,16 +22,15 @@ func TestLoginsGoOnlyWhereTheyBelong(t *testing.T) {
 		"wrong password":    {[]Git{wrong(server.Host)}, "Authentication failed"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			wantListing(t, start(t, Config{Git: c.logins, Env: server.Env}), server.URL+testenv.GitRepository, c.want)
+			wantListing(t, start(t, Config{Git: c.logins, Env: environ.Of(server.Env)}), server.URL+testenv.GitRepository, c.want)
 		})
 	}
 }
 
 func TestUsersGitConfigKeepsWorking(t *testing.T) {
 	server := testenv.StartGit(t)
-	env := map[string]string{"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "url." + server.URL + "/.insteadOf", "GIT_CONFIG_VALUE_0": "short/"}
-	maps.Copy(env, server.Env)
-	env = start(t, Config{Git: []Git{{server.Host, testenv.GitUsername, testenv.GitPassword}}, Env: env})
+	variables := map[string]string{"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "url." + server.URL + "/.insteadOf", "GIT_CONFIG_VALUE_0": "short/"}
+	env := start(t, Config{Git: []Git{{server.Host, testenv.GitUsername, testenv.GitPassword}}, Env: environ.Of(variables).With(server.Env)})
 	wantListing(t, env, "short"+testenv.GitRepository, listed)
 }
 
@@ -51,5 +50,5 @@ func TestBadLoginsAreExplained(t *testing.T) {
 	} {
 		wantProblem(t, Config{Git: []Git{good, c.login}}, "git_credentials"+c.want)
 	}
-	wantProblem(t, Config{Git: []Git{good}, Env: map[string]string{"GIT_CONFIG_COUNT": "many"}}, "env.GIT_CONFIG_COUNT")
+	wantProblem(t, Config{Git: []Git{good}, Env: environ.Of(map[string]string{"GIT_CONFIG_COUNT": "many"})}, "env.GIT_CONFIG_COUNT")
 }

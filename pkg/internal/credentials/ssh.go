@@ -49,18 +49,16 @@ func sshCommand(c Config) (string, error) {
 
 // usersSSHCommand follows git's own order of precedence.
 func usersSSHCommand(c Config) string {
-	if command := strings.TrimSpace(c.Env["GIT_SSH_COMMAND"]); command != "" {
+	if command := strings.TrimSpace(c.Env.Get("GIT_SSH_COMMAND")); command != "" {
 		return command
 	}
 	git := exec.Command("git", "config", "--get", "core.sshCommand")
-	git.Dir, git.Env = c.Dir, []string{}
-	for name, value := range c.Env {
-		git.Env = append(git.Env, name+"="+value)
+	git.Dir, git.Env = c.Dir, c.Env.List()
+	configured, _ := git.Output() // git fails if the key is not set
+	if command := strings.TrimSpace(string(configured)); command != "" {
+		return command
 	}
-	if out, err := git.Output(); err == nil && strings.TrimSpace(string(out)) != "" {
-		return strings.TrimSpace(string(out))
-	}
-	if program := c.Env["GIT_SSH"]; program != "" {
+	if program := c.Env.Get("GIT_SSH"); program != "" {
 		return shellQuote(program)
 	}
 	return "ssh"

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"terraform-resource/internal/testenv"
+	"terraform-resource/pkg/internal/environ"
 )
 
 func TestHostKeys(t *testing.T) {
@@ -34,8 +35,8 @@ func TestHostKeys(t *testing.T) {
 		"known, as pasted":          {Config{KnownHosts: "# ours\r\n  " + strings.TrimSpace(server.KnownHosts) + " a long comment\r\n"}, listed},
 		"changed":                   {Config{KnownHosts: server.WrongKnownHosts}, refused},
 		"unknown":                   {Config{KnownHosts: strings.Replace(server.KnownHosts, "127.0.0.1", "example.com", 1)}, refused},
-		"changed, lax command":      {Config{KnownHosts: server.WrongKnownHosts, Env: lax}, refused},
-		"unknown, strict command":   {Config{Env: strict}, refused},
+		"changed, lax command":      {Config{KnownHosts: server.WrongKnownHosts, Env: environ.Of(lax)}, refused},
+		"unknown, strict command":   {Config{Env: environ.Of(strict)}, refused},
 		"another key":               {Config{PrivateKey: otherKey}, "Permission denied"},
 		"second of two keys":        {Config{PrivateKey: otherKey + server.PrivateKey}, listed},
 		"directory too long to use": {Config{Dir: strings.Repeat("long", 30)}, listed},
@@ -55,14 +56,14 @@ func TestUsersSSHCommandKeepsWorking(t *testing.T) {
 	if err := os.WriteFile(wrapper, []byte("#!/bin/sh\necho wrapped >&2\nexec ssh \"$@\"\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	for _, env := range []map[string]string{
+	for _, variables := range []map[string]string{
 		{"GIT_SSH_COMMAND": wrapper + " -4\n"},
 		{"GIT_SSH": wrapper},
 		{"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.sshCommand", "GIT_CONFIG_VALUE_0": wrapper},
 	} {
-		env = start(t, Config{PrivateKey: server.PrivateKey, KnownHosts: server.KnownHosts, Env: env})
-		if out, err := run(env["HOME"], env, "git", "ls-remote", server.URL); err != nil || !strings.Contains(out, "wrapped") {
-			t.Errorf("%s: %v\n%s", env["GIT_SSH_COMMAND"], err, out)
+		env := start(t, Config{PrivateKey: server.PrivateKey, KnownHosts: server.KnownHosts, Env: environ.Of(variables)})
+		if out, err := run(env.Get("HOME"), env, "git", "ls-remote", server.URL); err != nil || !strings.Contains(out, "wrapped") {
+			t.Errorf("%s: %v\n%s", env.Get("GIT_SSH_COMMAND"), err, out)
 		}
 	}
 }
@@ -74,7 +75,7 @@ func TestStopEndsTheAgentDespiteAnOpenConnection(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	conn, err := net.Dial("unix", env["SSH_AUTH_SOCK"])
+	conn, err := net.Dial("unix", env.Get("SSH_AUTH_SOCK"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,7 +89,7 @@ func TestStopEndsTheAgentDespiteAnOpenConnection(t *testing.T) {
 	if _, err := client.List(); err == nil {
 		t.Error("the agent still answers")
 	}
-	if _, err := os.Stat(filepath.Dir(env["SSH_AUTH_SOCK"])); !errors.Is(err, os.ErrNotExist) {
+	if _, err := os.Stat(filepath.Dir(env.Get("SSH_AUTH_SOCK"))); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("the socket's directory remains: %v", err)
 	}
 }

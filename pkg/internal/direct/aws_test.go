@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/google/go-cmp/cmp"
 
 	"terraform-resource/internal/testenv"
@@ -92,7 +91,6 @@ func (f *fakeAWS) setup(t *testing.T, config keys, env vars) setup {
 }
 
 func TestAWSCredentials(t *testing.T) {
-	t.Parallel()
 	f := startAWS(t)
 	var (
 		old, current = testenv.Terraform15, testenv.Terraform
@@ -101,6 +99,7 @@ func TestAWSCredentials(t *testing.T) {
 		envKeys      = vars{"AWS_ACCESS_KEY_ID": "ENV", "AWS_SECRET_ACCESS_KEY": "canary", "AWS_SESSION_TOKEN": "t"}
 		profiles     = "[default]\naws_access_key_id = DEFAULT\naws_secret_access_key = canary\n[work]\naws_access_key_id = WORK\naws_secret_access_key = canary\n"
 		home         = vars{"~/.aws/credentials": profiles}
+		token        = newSetup(t, "", nil, nil).write(vars{"token": "canary"}).dir + "/token"
 		policy       = `{"Version":"2012-10-17"}`
 	)
 	for _, c := range []struct {
@@ -132,15 +131,18 @@ func TestAWSCredentials(t *testing.T) {
 		{"flat role keys", keys{"role_arn": roleARN + "R", "session_name": "me", "assume_role_duration_seconds": "1000", "assume_role_tags": keys{"k": "v"}}, envKeys, nil,
 			[]testenv.Engine{testenv.Terraform013, testenv.OpenTofu},
 			[]string{"AssumeRole R by ENV+t in us-east-1 DurationSeconds=1000 RoleSessionName=me Tags.member.1.Key=k Tags.member.1.Value=v", "read R+t in us-east-1"}},
-		{"web identity from the environment", nil, vars{"AWS_ROLE_ARN": roleARN + "WEB", "AWS_ROLE_SESSION_NAME": "me", "AWS_WEB_IDENTITY_TOKEN_FILE": "jwt"}, vars{"jwt": "canary"}, both,
+		{"web identity from the environment", nil, vars{"AWS_ROLE_ARN": roleARN + "WEB", "AWS_ROLE_SESSION_NAME": "me", "AWS_WEB_IDENTITY_TOKEN_FILE": token}, nil, both,
 			[]string{"AssumeRoleWithWebIdentity WEB by nobody RoleSessionName=me WebIdentityToken=canary", "read WEB+t in us-east-1"}},
 		{"web identity block", keys{"assume_role_with_web_identity": keys{"role_arn": roleARN + "WEB", "session_name": "me", "web_identity_token": "canary", "duration": "20m"}},
 			envKeys, nil, []testenv.Engine{current},
 			[]string{"AssumeRoleWithWebIdentity WEB by nobody DurationSeconds=1200 RoleSessionName=me WebIdentityToken=canary", "read WEB+t in us-east-1"}},
-		{"container", nil, vars{"AWS_CONTAINER_CREDENTIALS_FULL_URI": f.url + "/container", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": "token"}, vars{"token": "canary"},
+		{"container", nil, vars{"AWS_CONTAINER_CREDENTIALS_FULL_URI": f.url + "/container", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": token}, nil,
 			[]testenv.Engine{current}, []string{"container canary", "read CONTAINER+t in us-east-1"}},
 		{"instance", nil, vars{"AWS_EC2_METADATA_DISABLED": "false", "AWS_EC2_METADATA_SERVICE_ENDPOINT": f.url}, nil,
 			[]testenv.Engine{current}, []string{"instance v2", "read INSTANCE+t in us-east-1"}},
+		{"instance at the backend's address", keys{"ec2_metadata_service_endpoint": f.url}, vars{"AWS_EC2_METADATA_DISABLED": "false", "AWS_DEFAULTS_MODE": "auto"}, nil,
+			nil, []string{"instance v2", "read INSTANCE+t in us-east-1"}},
+		{"relative file in a variable", nil, vars{"AWS_SHARED_CREDENTIALS_FILE": "mine"}, vars{"mine": profiles}, both[1:], []string{"read DEFAULT in us-east-1"}},
 		{"allowed account", with(static, keys{"allowed_account_ids": []any{111111111111}}), nil, nil, []testenv.Engine{testenv.OpenTofu},
 			[]string{"GetCallerIdentity  by STATIC in us-east-1", "read STATIC in us-east-1"}},
 		{"customer key", with(static, keys{"encrypt": "true"}), vars{"AWS_SSE_CUSTOMER_KEY": customerKey}, nil, []testenv.Engine{current},
@@ -177,29 +179,4 @@ func TestAWSCredentials(t *testing.T) {
 	}
 	wantFailure(t, f.setup(t, with(static, keys{"allowed_account_ids": []string{"2"}}), nil).open(), "account is not allowed")
 	wantFailure(t, f.setup(t, with(static, keys{"forbidden_account_ids": []string{"111111111111"}}), nil).open(), "account is not allowed")
-}
-
-func TestAWSIgnoresTheProcessEnvironment(t *testing.T) {
-	f := startAWS(t)
-	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_PROFILE", "AWS_CA_BUNDLE", "AWS_ENDPOINT_URL_S3", "AWS_EC2_METADATA_SERVICE_ENDPOINT"} {
-		t.Setenv(name, "/process")
-	}
-	wantState(t, f.setup(t, nil, vars{"AWS_EC2_METADATA_DISABLED": "", "AWS_EC2_METADATA_SERVICE_ENDPOINT": f.url}).open(), "default", 0, stateText)
-	if seen := f.take(); !slices.Contains(seen, "read INSTANCE+t in us-east-1") {
-		t.Errorf("saw %q", seen)
-	}
-}
-
-// These addresses are only computed, never contacted.
-func TestAWSMetadataAddresses(t *testing.T) {
-	env := func(env vars) *settings { return newSettings(Config{Env: env}) }
-	got := []string{
-		instanceMetadataAddress(env(nil), &config.SharedConfig{}),
-		instanceMetadataAddress(env(vars{"AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE": "ipv6"}), &config.SharedConfig{}),
-		containerAddress(env(vars{"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI": "/v2/id"})),
-	}
-	if diff := cmp.Diff([]string{"http://169.254.169.254", "http://[fd00:ec2::254]", "http://169.254.170.2/v2/id"}, got); diff != "" {
-		t.Error(diff)
-	}
 }

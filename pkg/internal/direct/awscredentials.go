@@ -3,168 +3,112 @@ package direct
 import (
 	"cmp"
 	"context"
-	"net/netip"
-	"os"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"terraform-resource/internal/httpclient"
 )
 
-// metadataPatience is short because a metadata service is near, or not there.
-const metadataPatience = time.Second
+// metadataSilence is short because a metadata service is near, or not there.
+const metadataSilence = time.Second
 
-type fixedCredentials aws.Credentials
+// renewEarly keeps credentials from expiring between signing and arrival.
+func renewEarly(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute }
 
-func (f fixedCredentials) Retrieve(context.Context) (aws.Credentials, error) {
-	return aws.Credentials(f), nil
-}
-
-func cached(provider aws.CredentialsProvider) aws.CredentialsProvider {
-	return aws.NewCredentialsCache(provider, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute })
-}
-
-// resolveCredentials follows the engines' chain, then assumes the backend's role.
-func (a *awsSession) resolveCredentials(s *settings, profile config.SharedConfig) aws.CredentialsProvider {
+// baseCredentials returns those in backend_config, or else the SDK's default ones.
+func (a *awsSession) baseCredentials(s *settings, profile awsProfile) aws.CredentialsProvider {
 	s.ignore("skip_metadata_api_check", "ec2_metadata_service_endpoint", "ec2_metadata_service_endpoint_mode")
-	keys := aws.Credentials{AccessKeyID: s.text("access_key"), SecretAccessKey: s.text("secret_key"), SessionToken: s.text("token")}
-	fromEnv := environmentKeys(s)
-	named, tokenFile := s.text("profile") != "", s.env["AWS_WEB_IDENTITY_TOKEN_FILE"]
-
-	var base aws.CredentialsProvider
+	hasKeys := cmp.Or(s.text("access_key"), s.text("secret_key"), s.text("token")) != ""
 	switch {
 	case s.block("assume_role_with_web_identity"):
-		if keys != (aws.Credentials{}) {
+		if hasKeys {
 			s.decline("%s beside static keys is left to the engine", keyName("assume_role_with_web_identity"))
 		}
-		base = a.configuredWebIdentity(s)
-	case keys != (aws.Credentials{}):
-		s.required("access_key")
-		s.required("secret_key")
-		base = fixedCredentials(keys)
-	case fromEnv.HasKeys():
-		if named {
+		return a.configuredWebIdentity(s)
+	case hasKeys:
+		return credentials.NewStaticCredentialsProvider(s.required("access_key"), s.required("secret_key"), s.text("token"))
+	}
+	a.refuseDoubtfulDefaults(s, profile)
+	if s.err != nil {
+		return nil
+	}
+	return a.defaultCredentials(s, profile)
+}
+
+// refuseDoubtfulDefaults declines where some engine would find other credentials than our SDK does.
+func (a *awsSession) refuseDoubtfulDefaults(s *settings, profile awsProfile) {
+	if variables, _ := config.NewEnvConfig(); variables.Credentials.HasKeys() {
+		if s.text("profile") != "" {
 			s.decline("engines differ on whether %s beats AWS_ACCESS_KEY_ID", keyName("profile"))
 		}
-		base = fixedCredentials(fromEnv)
-	case tokenFile != "" && !named:
-		if !a.modern && profile.Credentials.HasKeys() {
-			s.decline("engines differ on whether a profile's keys beat AWS_WEB_IDENTITY_TOKEN_FILE")
+		return // No other source is consulted.
+	}
+	s.requireAbsolute("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE")
+	if !a.newSDKOnly && s.env.Get("AWS_WEB_IDENTITY_TOKEN_FILE") != "" && profile.Credentials.HasKeys() {
+		s.decline("engines differ on whether a profile's keys beat AWS_WEB_IDENTITY_TOKEN_FILE")
+	}
+	// The SDKs differ on which address comes first. A path without a leading slash would change the host.
+	relative := s.env.Get("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")
+	if s.env.Get("AWS_CONTAINER_CREDENTIALS_FULL_URI") != "" || !strings.HasPrefix(relative, "/") {
+		s.refuseEnv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")
+	}
+	for p := &profile.SharedConfig; p != nil; p = p.Source {
+		if cmp.Or(p.CredentialProcess, p.SSOSessionName, p.SSOStartURL, p.SSORegion, p.SSOAccountID, p.SSORoleName, p.LoginSession) != "" {
+			s.decline("an AWS profile that signs in or runs a program is left to the engine")
 		}
-		base = a.webIdentity(s, s.env["AWS_ROLE_ARN"], s.env["AWS_ROLE_SESSION_NAME"], tokenFile)
-	default:
-		base = a.profileCredentials(s, &profile)
-	}
-	return a.configuredRole(s, base)
-}
-
-func environmentKeys(s *settings) aws.Credentials {
-	return aws.Credentials{
-		AccessKeyID:     s.firstEnv("AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"),
-		SecretAccessKey: s.firstEnv("AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"),
-		SessionToken:    s.env["AWS_SESSION_TOKEN"],
-	}
-}
-
-// profileCredentials resolves a profile; one that is empty means the machine's own role.
-func (a *awsSession) profileCredentials(s *settings, p *config.SharedConfig) aws.CredentialsProvider {
-	inContainer := s.firstEnv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI") != ""
-	var base aws.CredentialsProvider
-	switch {
-	case p.MFASerial != "" && p.RoleARN != "":
-		s.decline("an AWS profile with mfa_serial is left to the engine")
-	case p.Source != nil:
-		base = a.profileCredentials(s, p.Source)
-	case p.Credentials.HasKeys():
-		base = fixedCredentials(p.Credentials)
-	case p.CredentialSource == "Environment":
-		base = fixedCredentials(environmentKeys(s))
-	case p.CredentialSource == "Ec2InstanceMetadata":
-		base = a.instanceRole(s, p)
-	case p.CredentialSource == "EcsContainer" && inContainer:
-		base = a.containerRole(s)
-	case p.CredentialSource != "":
-		s.decline("the AWS profile's credential_source is left to the engine")
-	case p.WebIdentityTokenFile != "":
-		return a.webIdentity(s, p.RoleARN, p.RoleSessionName, p.WebIdentityTokenFile)
-	case cmp.Or(p.CredentialProcess, p.SSOSessionName, p.SSOStartURL, p.SSORegion, p.SSOAccountID, p.SSORoleName, p.LoginSession) != "":
-		s.decline("an AWS profile that signs in or runs a program is left to the engine")
-	case inContainer:
-		base = a.containerRole(s)
-	default:
-		base = a.instanceRole(s, p)
-	}
-	if p.RoleARN == "" {
-		return base
-	}
-	return cached(stscreds.NewAssumeRoleProvider(a.sts(s, base), p.RoleARN, func(o *stscreds.AssumeRoleOptions) {
-		o.RoleSessionName, o.ExternalID = p.RoleSessionName, optional(p.ExternalID)
-		if p.RoleDurationSeconds != nil && *p.RoleDurationSeconds > stscreds.DefaultDuration {
-			o.Duration = *p.RoleDurationSeconds
+		if isRelative(p.WebIdentityTokenFile) {
+			s.decline("a relative path in an AWS profile is left to the engine")
 		}
-	}))
-}
-
-func containerAddress(s *settings) string {
-	if relative := s.env["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"]; relative != "" {
-		if s.env["AWS_CONTAINER_CREDENTIALS_FULL_URI"] != "" || !strings.HasPrefix(relative, "/") {
-			s.refuseEnv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI") // The SDKs differ on which comes first.
-		}
-		return "http://169.254.170.2" + relative
 	}
-	const variable = "AWS_CONTAINER_CREDENTIALS_FULL_URI"
-	address := s.webURL(variable, s.env[variable])
-	// The SDKs send the token in the clear only to this machine and to the ECS and EKS agents.
-	host := address.Hostname()
-	ip, _ := netip.ParseAddr(host)
-	near := ip.IsLoopback() || slices.Contains([]string{"localhost", "169.254.170.2", "169.254.170.23", "fd00:ec2::23"}, host)
-	if address.Scheme == "http" && !near {
-		s.refuseEnv(variable)
+}
+
+// defaultCredentials lets the SDK choose a source. It calls the option of the
+// one that it chose, which gets a client with the backend's endpoints and proxies.
+func (a *awsSession) defaultCredentials(s *settings, profile awsProfile) aws.CredentialsProvider {
+	loaded, err := config.LoadDefaultConfig(context.Background(),
+		config.WithSharedConfigProfile(s.text("profile")),
+		config.WithSharedConfigFiles(profile.configFiles),
+		config.WithSharedCredentialsFiles(profile.credentialFiles),
+		config.WithDefaultsMode(aws.DefaultsModeLegacy), // The mode "auto" would ask the metadata service at once.
+		config.WithCredentialsCacheOptions(renewEarly),
+		config.WithAssumeRoleCredentialOptions(func(o *stscreds.AssumeRoleOptions) {
+			// The SDK also calls this once without a client, to validate the options.
+			if standard, ok := o.Client.(*sts.Client); ok {
+				o.Client = a.sts(s, standard.Options().Credentials)
+			}
+		}),
+		config.WithWebIdentityRoleCredentialOptions(func(o *stscreds.WebIdentityRoleOptions) { o.Client = a.sts(s, nil) }),
+		config.WithEndpointCredentialOptions(func(o *endpointcreds.Options) { o.HTTPClient, o.Retryer = a.client, aws.NopRetryer{} }),
+		config.WithEC2RoleCredentialOptions(func(o *ec2rolecreds.Options) { o.Client = a.instanceMetadata(s, profile) }),
+	)
+	if err != nil {
+		s.decline("the AWS variables and profile are not of a form that can be used directly")
 	}
-	return address.String()
+	return loaded.Credentials
 }
 
-func (a *awsSession) containerRole(s *settings) aws.CredentialsProvider {
-	return cached(endpointcreds.New(containerAddress(s), func(o *endpointcreds.Options) {
-		o.HTTPClient, o.Retryer = a.client(), aws.NopRetryer{}
-		o.AuthorizationToken = s.env["AWS_CONTAINER_AUTHORIZATION_TOKEN"]
-		if file := s.path(s.env["AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"]); file != "" {
-			o.AuthorizationTokenProvider = endpointcreds.TokenProviderFunc(func() (string, error) {
-				token, err := os.ReadFile(file)
-				return string(token), err
-			})
-		}
-	}))
-}
-
-func instanceMetadataAddress(s *settings, p *config.SharedConfig) string {
+func (a *awsSession) instanceMetadata(s *settings, profile awsProfile) *imds.Client {
 	s.refuseEnv("AWS_METADATA_URL")
-	if address := cmp.Or(s.text("ec2_metadata_service_endpoint", "AWS_EC2_METADATA_SERVICE_ENDPOINT"), p.EC2IMDSEndpoint); address != "" {
-		return s.webURL(keyName("ec2_metadata_service_endpoint"), address).String()
-	}
-	mode := s.text("ec2_metadata_service_endpoint_mode", "AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE")
-	if strings.EqualFold(mode, "IPv6") || mode == "" && p.EC2IMDSEndpointMode == imds.EndpointModeStateIPv6 {
-		return "http://[fd00:ec2::254]"
-	}
-	return "http://169.254.169.254"
-}
-
-func (a *awsSession) instanceRole(s *settings, p *config.SharedConfig) aws.CredentialsProvider {
-	if s.flag("skip_metadata_api_check") || strings.EqualFold(s.env["AWS_EC2_METADATA_DISABLED"], "true") {
+	variables, _ := config.NewEnvConfig() // LoadDefaultConfig has just accepted them.
+	if s.flag("skip_metadata_api_check") || variables.EC2IMDSClientEnableState == imds.ClientDisabled {
 		s.decline("no AWS credentials were found, and instance metadata is turned off")
 	}
-	client := imds.New(imds.Options{
-		Endpoint:          instanceMetadataAddress(s, p),
-		ClientEnableState: imds.ClientEnabled,
-		EnableFallback:    aws.BoolTernary(!strings.EqualFold(s.env["AWS_EC2_METADATA_V1_DISABLED"], "true") && !aws.ToBool(p.EC2IMDSv1Disabled)),
-		HTTPClient:        a.metadata.client(),
-		Retryer:           aws.NopRetryer{},
+	keys := config.LoadOptions{EC2IMDSEndpoint: s.text("ec2_metadata_service_endpoint")}
+	if keys.EC2IMDSEndpointMode.SetFromString(s.text("ec2_metadata_service_endpoint_mode")) != nil {
+		s.decline("%s is neither IPv4 nor IPv6", keyName("ec2_metadata_service_endpoint_mode"))
+	}
+	return imds.NewFromConfig(aws.Config{
+		ConfigSources: []any{keys, variables, profile.SharedConfig},
+		HTTPClient:    s.client(httpclient.Config{Proxy: a.proxy, Silence: metadataSilence}),
+		Retryer:       func() aws.Retryer { return aws.NopRetryer{} },
 	})
-	return cached(ec2rolecreds.New(func(o *ec2rolecreds.Options) { o.Client = client }))
 }

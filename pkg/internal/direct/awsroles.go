@@ -11,9 +11,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts/types"
 )
 
-// configuredRole assumes the role of the assume_role block, or of the flat keys
+// withConfiguredRole assumes the role of the assume_role block, or of the flat keys
 // that came before it. Without either it returns base.
-func (a *awsSession) configuredRole(s *settings, base aws.CredentialsProvider) aws.CredentialsProvider {
+func (a *awsSession) withConfiguredRole(s *settings, base aws.CredentialsProvider) aws.CredentialsProvider {
 	var role stscreds.AssumeRoleOptions
 	// The flat spellings of some keys have a prefix.
 	short, long := "", "assume_role_"
@@ -39,7 +39,8 @@ func (a *awsSession) configuredRole(s *settings, base aws.CredentialsProvider) a
 		return base
 	}
 	role.Client = a.sts(s, base)
-	return cached(stscreds.NewAssumeRoleProvider(role.Client, role.RoleARN, func(o *stscreds.AssumeRoleOptions) { *o = role }))
+	provider := stscreds.NewAssumeRoleProvider(role.Client, role.RoleARN, func(o *stscreds.AssumeRoleOptions) { *o = role })
+	return aws.NewCredentialsCache(provider, renewEarly)
 }
 
 type literalToken string
@@ -60,23 +61,13 @@ func (a *awsSession) configuredWebIdentity(s *settings) aws.CredentialsProvider 
 	if file != "" {
 		token = stscreds.IdentityTokenFile(awsPath(s, file))
 	}
-	return cached(stscreds.NewWebIdentityRoleProvider(a.sts(s, nil), role, token, func(o *stscreds.WebIdentityRoleOptions) {
+	provider := stscreds.NewWebIdentityRoleProvider(a.sts(s, nil), role, token, func(o *stscreds.WebIdentityRoleOptions) {
 		o.RoleSessionName = s.text(block+"session_name", "AWS_ROLE_SESSION_NAME")
 		o.Duration = duration(s, block+"duration", "")
 		o.Policy = optional(strings.TrimSpace(s.text(block + "policy")))
 		o.PolicyARNs = policies(s.set(block + "policy_arns"))
-	}))
-}
-
-// webIdentity serves the environment and profiles.
-func (a *awsSession) webIdentity(s *settings, role, session, tokenFile string) aws.CredentialsProvider {
-	if role == "" {
-		s.decline("a web identity token is set without a role")
-	}
-	token := stscreds.IdentityTokenFile(s.path(tokenFile))
-	return cached(stscreds.NewWebIdentityRoleProvider(a.sts(s, nil), role, token, func(o *stscreds.WebIdentityRoleOptions) {
-		o.RoleSessionName = session
-	}))
+	})
+	return aws.NewCredentialsCache(provider, renewEarly)
 }
 
 func duration(s *settings, key, unit string) time.Duration {

@@ -74,7 +74,6 @@ func forEngines(t *testing.T, engines []testenv.Engine, test func(*testing.T, in
 }
 
 func TestS3(t *testing.T) {
-	t.Parallel()
 	server := testenv.StartS3(t)
 	forEngines(t, testenv.Supported, func(t *testing.T, i int, engine testenv.Engine) {
 		// The engines compose the e and its accent into one character.
@@ -87,7 +86,6 @@ func TestS3(t *testing.T) {
 }
 
 func TestGCS(t *testing.T) {
-	t.Parallel()
 	server := testenv.StartGCS(t)
 	forEngines(t, testenv.Supported[1:], func(t *testing.T, i int, engine testenv.Engine) {
 		prefix := keys{"prefix": []any{nil, "/a b/é+%41/", "x/y"}[i]}
@@ -102,7 +100,6 @@ func TestGCS(t *testing.T) {
 }
 
 func TestHTTP(t *testing.T) {
-	t.Parallel()
 	forEngines(t, testenv.Supported, func(t *testing.T, i int, engine testenv.Engine) {
 		server := testenv.StartHTTPBackend(t)
 		config, env := server.BackendConfig(), vars{}
@@ -124,7 +121,6 @@ func TestHTTP(t *testing.T) {
 }
 
 func TestLocal(t *testing.T) {
-	t.Parallel()
 	forEngines(t, testenv.Supported, func(t *testing.T, i int, engine testenv.Engine) {
 		config := []keys{{}, {"path": "a/b.json"}, {"workspace_dir": t.TempDir()}, {"path": t.TempDir() + "/s", "workspace_dir": "w"}}[i]
 		engineWrites(newSetup(t, "local", config, nil), engine, "default", oddName)
@@ -140,7 +136,6 @@ func TestLocal(t *testing.T) {
 
 // Consul has no direct reader; this shows that its test server suits the engines.
 func TestConsulIsLeftToTheEngine(t *testing.T) {
-	t.Parallel()
 	server := testenv.StartConsul(t)
 	s := newSetup(t, "consul", server.BackendConfig(), nil)
 	_, err := Open(s.config())

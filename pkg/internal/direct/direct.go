@@ -13,7 +13,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
+
+	"terraform-resource/pkg/internal/environ"
 )
 
 const defaultWorkspace = "default"
@@ -28,55 +31,50 @@ type Config struct {
 	// Settings is backend_config as the user wrote it.
 	Settings map[string]json.RawMessage
 	// Env is the engine's whole environment.
-	Env map[string]string
-	// Dir is where relative paths start.
+	Env environ.Environ
+	// Dir is the module, where relative paths start. It is empty for check and get.
 	Dir string
 }
 
 // source is one backend type. Its errors may hold secrets: explain filters them.
 type source interface {
 	read(ctx context.Context, workspace string, limit int64) (io.ReadCloser, error)
-	close()
+}
+
+var openers = map[string]func(*settings) source{
+	"s3": openS3, "gcs": openGCS, "pg": openPostgres, "http": openHTTP, "local": openLocal,
 }
 
 // Reader reads the states of one backend. It is safe for concurrent use, and
-// keeps credentials and connections between calls.
+// keeps credentials and HTTP connections between calls.
 type Reader struct {
 	backend string
 	source  source
+	clients []*http.Client
 }
 
-// Open prepares a Reader without using the network. Its error is one line that
-// says why the engine must do the reading, and names keys but never values.
-func Open(config Config) (*Reader, error) {
-	var open func(*settings) source
-	switch config.Type {
-	case "s3":
-		open = openS3
-	case "gcs":
-		open = openGCS
-	case "pg":
-		open = openPostgres
-	case "http":
-		open = openHTTP
-	case "local":
-		open = openLocal
-	default:
-		return nil, fmt.Errorf("the %s backend has no direct reader", config.Type)
+// Open prepares a Reader, and sends no request. Its error is one line that says
+// why the engine must do the reading, and names keys but never values.
+func Open(config Config) (*Reader, error) { return open(config.Type, newSettings(config)) }
+
+func open(backend string, s *settings) (*Reader, error) {
+	opener, known := openers[backend]
+	if !known {
+		return nil, fmt.Errorf("the %s backend has no direct reader", backend)
 	}
-	s := newSettings(config)
-	s.refuseArgument("-backend")
-	source := open(s)
+	s.refuseFlags("init", "backend", "backend-config")
+	s.requireExported(backend)
+	source := opener(s)
 	if err := cmp.Or(s.unknownKey(), s.err); err != nil {
 		return nil, err
 	}
-	return &Reader{config.Type, source}, nil
+	return &Reader{backend, source, s.clients}, nil
 }
 
 // Read streams a workspace's state: at most limit bytes of it if limit is
 // positive, and otherwise all. Closing early is cheap.
 func (r *Reader) Read(ctx context.Context, workspace string, limit int64) (io.ReadCloser, error) {
-	// The engines demand the first; the dots would name another place once in a path.
+	// The engines accept only names that need no escaping. In a path, dots would name another place.
 	if workspace != url.PathEscape(workspace) || workspace == "" || workspace == "." || workspace == ".." {
 		return nil, errors.New("the workspace name is not valid")
 	}
@@ -95,7 +93,11 @@ func (r *Reader) Read(ctx context.Context, workspace string, limit int64) (io.Re
 }
 
 // Close drops idle connections.
-func (r *Reader) Close() { r.source.close() }
+func (r *Reader) Close() {
+	for _, client := range r.clients {
+		client.CloseIdleConnections()
+	}
+}
 
 // stream explains the errors that arise after the first byte.
 type stream struct {

@@ -9,15 +9,19 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
 	"path"
 	"strings"
+
+	"terraform-resource/pkg/internal/environ"
 )
 
 type gcsSource struct {
-	*googleSession
+	client         *http.Client
+	caller         findCaller
 	endpoint       *url.URL
 	bucket, prefix string
 	header         http.Header
@@ -37,7 +41,8 @@ func openGCS(s *settings) source {
 		s.refuseEnv("GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT")
 	}
 	g.endpoint = s.webURL(keyName("storage_custom_endpoint"), cmp.Or(endpoint, "https://storage.googleapis.com/storage/v1/"))
-	g.googleSession = newGoogleSession(s)
+	g.client = s.client(s.connection())
+	g.caller = openGoogleCaller(s, g.client)
 
 	if text := s.text("encryption_key", "GOOGLE_ENCRYPTION_KEY"); text != "" {
 		key, err := base64.StdEncoding.DecodeString(string(fileOrText(s, "encryption_key", text)))
@@ -54,11 +59,11 @@ func openGCS(s *settings) source {
 
 // fileOrText returns the file that value names, or else value itself.
 func fileOrText(s *settings, key, value string) []byte {
-	name := s.homePath(value)
-	if _, err := os.Stat(name); err != nil {
+	name := s.expandHome(value)
+	if _, err := os.Stat(environ.Resolve(s.dir, name)); err != nil {
 		return []byte(value)
 	}
-	text, err := os.ReadFile(name)
+	text, err := os.ReadFile(s.path(name))
 	if err != nil {
 		s.decline("the file in %s cannot be read", keyName(key))
 	}
@@ -68,13 +73,14 @@ func fileOrText(s *settings, key, value string) []byte {
 // read uses the XML API, as the engines do. Unlike the JSON one, it tells a
 // missing object from a missing bucket.
 func (g *gcsSource) read(ctx context.Context, workspace string, limit int64) (io.ReadCloser, error) {
-	header := g.header.Clone()
-	if err := g.authorize(ctx, header); err != nil {
+	header, err := g.caller.header(ctx)
+	if err != nil {
 		return nil, noCredentials(err)
 	}
+	maps.Copy(header, g.header)
 	object := path.Join(g.prefix, workspace+".tfstate")
 	address := g.endpoint.Scheme + "://" + g.endpoint.Host + "/" + g.bucket + "/" + url.PathEscape(object)
-	body, err := download(ctx, g.client(), address, header, limit)
+	body, err := download(ctx, g.client, address, header, limit)
 	var answer *refusal
 	if !errors.As(err, &answer) {
 		return body, err
@@ -95,7 +101,7 @@ func (g *gcsSource) read(ctx context.Context, workspace string, limit int64) (io
 func (g *gcsSource) unlisted(ctx context.Context, header http.Header, object string) bool {
 	query := url.Values{"prefix": {object}, "maxResults": {"1"}}
 	address := g.endpoint.ResolveReference(&url.URL{Path: "b/" + g.bucket + "/o", RawQuery: query.Encode()})
-	body, err := download(ctx, g.client(), address.String(), header, 0)
+	body, err := download(ctx, g.client, address.String(), header, 0)
 	if err != nil {
 		return false
 	}

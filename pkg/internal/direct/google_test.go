@@ -1,10 +1,12 @@
 package direct
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/oauth2/jws" //nolint:staticcheck // It is frozen, and enough to check what x/oauth2 signs.
@@ -74,8 +77,10 @@ func (f *fakeGoogle) setup(t *testing.T, config keys, env vars) setup {
 }
 
 func TestGoogleCredentials(t *testing.T) {
-	t.Parallel()
 	f := startGoogle(t)
+	standard := iamURL
+	iamURL = f.url
+	t.Cleanup(func() { iamURL = standard })
 	user := func(name string) string {
 		return string(marshal(t, keys{"type": "authorized_user", "client_id": "c", "client_secret": "canary", "refresh_token": name, "token_uri": f.url + "/token"}))
 	}
@@ -114,7 +119,6 @@ func TestGoogleCredentials(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			f.take()
 			reader := f.setup(t, c.keys, c.env).write(c.files).open()
-			reader.source.(*gcsSource).iamURL = f.url
 			if seen := f.take(); len(seen) > 0 {
 				t.Errorf("Open used the network: %q", seen)
 			}
@@ -140,4 +144,24 @@ func TestGoogleCredentials(t *testing.T) {
 	if diff := cmp.Diff([]string{"grant brief", "read brief", "grant brief", "read brief"}, f.take()); diff != "" {
 		t.Errorf("a token about to expire: %s", diff)
 	}
+}
+
+func TestAnAbortDoesNotWaitForAToken(t *testing.T) {
+	release := make(chan struct{})
+	mute := serve(t, func(http.ResponseWriter, *http.Request) { <-release })
+	user := marshal(t, keys{"type": "authorized_user", "refresh_token": "canary", "token_uri": mute})
+	reader := startGoogle(t).setup(t, keys{"credentials": string(user)}, nil).open()
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	if _, err := reader.Read(ctx, "default", 0); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+	close(release)
+}
+
+func TestGcloudsFileMayNotRunAProgram(t *testing.T) {
+	f := startGoogle(t)
+	file := marshal(t, keys{"type": "external_account", "audience": "a", "subject_token_type": "t", "token_url": f.url + "/token",
+		"credential_source": keys{"executable": keys{"command": "/bin/false"}}})
+	wantFailure(t, f.setup(t, nil, nil).write(vars{"~/.config/gcloud/application_default_credentials.json": string(file)}).open(), "this kind")
 }

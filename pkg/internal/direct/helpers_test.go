@@ -8,13 +8,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
 	"terraform-resource/internal/testenv"
+	"terraform-resource/pkg/internal/environ"
 )
 
 type (
@@ -53,12 +53,32 @@ func newSetup(t *testing.T, backend string, config keys, env vars) setup {
 
 func hostOf(url string) string { return strings.TrimPrefix(url, "http://") }
 
+// config also gives this process the environment of a program that has called Export.
 func (s setup) config() Config {
+	s.resetProcess()
+	Export(environ.Of(s.env))
 	var settings map[string]json.RawMessage
 	if err := json.Unmarshal(marshal(s.t, s.keys), &settings); err != nil {
 		s.t.Fatal(err)
 	}
-	return Config{Type: s.backend, Settings: settings, Env: s.env, Dir: s.dir}
+	return Config{Type: s.backend, Settings: settings, Env: environ.Of(s.env), Dir: s.dir}
+}
+
+// resetProcess clears what direct reads of this process's environment, until the test ends.
+func (s setup) resetProcess() {
+	for name := range environ.Inherited().With(s.env).All() {
+		for _, prefix := range []string{"AWS_", "GOOGLE_", "GCE_", "PG", "SSL_CERT_"} {
+			if strings.HasPrefix(name, prefix) {
+				s.t.Setenv(name, "")
+				os.Unsetenv(name)
+			}
+		}
+	}
+	s.t.Setenv("HOME", s.env["HOME"])
+	// A library must never be left to ask the real metadata services.
+	for _, name := range []string{"AWS_EC2_METADATA_SERVICE_ENDPOINT", "GCE_METADATA_HOST"} {
+		s.t.Setenv(name, s.env[name])
+	}
 }
 
 func (s setup) open() *Reader {
@@ -99,11 +119,7 @@ func (s setup) init(engine testenv.Engine) {
 
 func (s setup) run(engine testenv.Engine, args ...string) {
 	s.t.Helper()
-	cmd := exec.CommandContext(s.t.Context(), engine.Path(s.t), args...)
-	cmd.Dir, cmd.Env = s.dir, testenv.Environ(s.env)
-	if output, err := cmd.CombinedOutput(); err != nil {
-		s.t.Fatalf("%s %v: %v\n%s", engine, args, err, output)
-	}
+	engine.Run(s.t, s.dir, testenv.Environ(s.env), args...)
 }
 
 func marshal(t *testing.T, value any) []byte {

@@ -10,7 +10,7 @@ import (
 )
 
 type httpSource struct {
-	*transport
+	client  *http.Client
 	address string
 	header  http.Header
 }
@@ -18,7 +18,7 @@ type httpSource struct {
 func openHTTP(s *settings) source {
 	s.ignore("update_method", "lock_address", "lock_method", "unlock_address", "unlock_method",
 		"retry_max", "retry_wait_min", "retry_wait_max")
-	h := &httpSource{transport: newTransport(s), header: http.Header{}}
+	h := &httpSource{header: http.Header{}}
 	h.address = s.webURL(keyName("address"), s.required("address", "TF_HTTP_ADDRESS")).String()
 	for name, value := range s.textMap("headers") {
 		switch http.CanonicalHeaderKey(name) {
@@ -35,9 +35,10 @@ func openHTTP(s *settings) source {
 		(&http.Request{Header: h.header}).SetBasicAuth(username, password)
 	}
 
-	h.tls.InsecureSkipVerify = s.flag("skip_cert_verification")
+	connection := s.connection()
+	connection.SkipVerification = s.flag("skip_cert_verification")
 	if authority := s.text("client_ca_certificate_pem", "TF_HTTP_CLIENT_CA_CERTIFICATE_PEM"); authority != "" {
-		h.roots = onlyRoots(func() ([]byte, error) { return []byte(authority), nil })
+		connection.OnlyRoots = []byte(authority)
 	}
 	certificate := s.text("client_certificate_pem", "TF_HTTP_CLIENT_CERTIFICATE_PEM")
 	key := s.text("client_private_key_pem", "TF_HTTP_CLIENT_PRIVATE_KEY_PEM")
@@ -46,8 +47,10 @@ func openHTTP(s *settings) source {
 		if err != nil {
 			s.decline("%s and %s are not a pair", keyName("client_certificate_pem"), keyName("client_private_key_pem"))
 		}
-		h.tls.Certificates = []tls.Certificate{pair}
+		connection.ClientCertificates = []tls.Certificate{pair}
 	}
+	h.client = s.client(connection)
+	h.client.CheckRedirect = nil // The engines follow redirects.
 	return h
 }
 
@@ -55,11 +58,10 @@ func (h *httpSource) read(ctx context.Context, workspace string, limit int64) (i
 	if workspace != defaultWorkspace {
 		return nil, reason("this backend has no named workspaces")
 	}
-	client := h.client()
-	client.CheckRedirect = nil // The engines follow redirects.
-	body, err := download(ctx, client, h.address, h.header, limit)
+	body, err := download(ctx, h.client, h.address, h.header, limit)
 	var answer *refusal
-	// A web page, or the end of a redirect, is likelier a gateway's word than the backend's.
+	// A 404 that is a web page, or that follows a redirect, may come from a gateway
+	// in front of the backend, and then says nothing about the state.
 	if errors.As(err, &answer) && !answer.redirected &&
 		(answer.status == http.StatusNoContent || answer.status == http.StatusNotFound && !strings.Contains(answer.contentType, "html")) {
 		return nil, ErrAbsent

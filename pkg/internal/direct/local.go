@@ -13,10 +13,12 @@ import (
 type localSource struct{ defaultFile, workspaceDir string }
 
 func openLocal(s *settings) source {
-	s.refuseArgument("-state")
+	for _, command := range []string{"plan", "apply", "destroy", "import"} {
+		s.refuseFlags(command, "state", "state-out")
+	}
 	return localSource{
-		defaultFile:  s.path(s.textOr("path", "terraform.tfstate")),
-		workspaceDir: s.path(s.textOr("workspace_dir", "terraform.tfstate.d")),
+		defaultFile:  s.resolve(s.textOr("path", "terraform.tfstate")),
+		workspaceDir: s.resolve(s.textOr("workspace_dir", "terraform.tfstate.d")),
 	}
 }
 
@@ -44,5 +46,3 @@ func (l localSource) read(_ context.Context, workspace string, _ int64) (io.Read
 	}
 	return file, nil
 }
-
-func (localSource) close() {}

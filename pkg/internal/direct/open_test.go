@@ -2,6 +2,7 @@ package direct
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 	"testing"
 )
@@ -16,7 +17,6 @@ var usable = map[string]keys{
 }
 
 func TestOpenDeclines(t *testing.T) {
-	t.Parallel()
 	var (
 		noKeys  = keys{"access_key": nil, "secret_key": nil}
 		envKeys = vars{"AWS_ACCESS_KEY_ID": "canary", "AWS_SECRET_ACCESS_KEY": "canary"}
@@ -53,14 +53,22 @@ func TestOpenDeclines(t *testing.T) {
 		{"s3", keys{"shared_credentials_file": "canary"}, vars{"AWS_SHARED_CREDENTIALS_FILE": "b"}, nil, "shared_credentials_file"},
 		{"s3", nil, vars{"AWS_ENDPOINT_URL": "http://canary"}, nil, "AWS_ENDPOINT_URL "},
 		{"s3", nil, vars{"AWS_ENDPOINT_URL_S3": "http://canary"}, nil, "AWS_ENDPOINT_URL_S3"},
-		{"s3", nil, vars{"TF_CLI_ARGS_init": "-backend-config=key=canary"}, nil, "TF_CLI_ARGS_init"},
+		{"s3", nil, vars{"TF_CLI_ARGS_init": "-backend-config=key=canary"}, nil, "TF_CLI_ARGS holds -backend-config"},
 		{"s3", nil, nil, vars{"~/.aws/config": "[default]\nendpoint_url = http://canary\n"}, "endpoint settings"},
 		{"s3", noKeys, nil, nil, "instance metadata is turned off"},
 		{"s3", with(noKeys, keys{"profile": "default"}), envKeys, vars{"~/.aws/credentials": keyed}, "engines differ"},
-		{"s3", noKeys, vars{"AWS_WEB_IDENTITY_TOKEN_FILE": "canary"}, vars{"~/.aws/credentials": keyed}, "engines differ"},
+		{"s3", noKeys, vars{"AWS_WEB_IDENTITY_TOKEN_FILE": "/canary"}, vars{"~/.aws/credentials": keyed}, "engines differ"},
+		{"s3", noKeys, vars{"AWS_WEB_IDENTITY_TOKEN_FILE": "canary"}, nil, "a relative path in AWS_WEB_IDENTITY_TOKEN_FILE"},
+		{"s3", noKeys, vars{"AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": "canary"}, nil, "a relative path in AWS_CONTAINER"},
+		{"s3", noKeys, nil, vars{"~/.aws/config": "[default]\nrole_arn = r\nweb_identity_token_file = canary\n"}, "a relative path in an AWS profile"},
+		{"s3", with(noKeys, keys{"profile": "p"}), nil,
+			vars{"~/.aws/credentials": keyed, "~/.aws/config": "[profile p]\nrole_arn = r\nsource_profile = default\nmfa_serial = canary\n"}, "not of a form"},
+		{"s3", keys{"shared_credentials_file": "link/../canary"}, nil, nil, "in its middle"},
+		{"s3", nil, vars{"AWS_CA_BUNDLE": "canary"}, nil, "CA bundle"},
+		{"http", nil, vars{"SSL_CERT_DIR": "/canary"}, nil, "SSL_CERT_DIR differs"},
 		{"s3", noKeys, nil, vars{"~/.aws/credentials": keyed + "role_arn = canary\nsource_profile = default\n"}, "engines differ"},
 		{"s3", noKeys, nil, vars{"~/.aws/config": "[default]\ncredential_process = canary\n"}, "runs a program"},
-		{"s3", noKeys, vars{"AWS_CONTAINER_CREDENTIALS_FULL_URI": "http://canary.invalid"}, nil, "AWS_CONTAINER_CREDENTIALS_FULL_URI"},
+		{"s3", noKeys, vars{"AWS_CONTAINER_CREDENTIALS_FULL_URI": "/canary"}, nil, "not of a form"},
 		{"gcs", keys{"universe_domain": "canary"}, nil, nil, "universe_domain"},
 		{"gcs", keys{"encryption_key": "canary"}, nil, nil, "encryption_key"},
 		{"gcs", nil, vars{"STORAGE_EMULATOR_HOST": "canary"}, nil, "STORAGE_EMULATOR_HOST"},
@@ -71,8 +79,16 @@ func TestOpenDeclines(t *testing.T) {
 		{"gcs", google(`{"type": "impersonated_service_account", "source_credentials": {"type": "canary"}}`), nil, nil, "this kind"},
 		{"gcs", google(""), vars{"GOOGLE_APPLICATION_CREDENTIALS": "canary"}, nil, "cannot be read"},
 		{"pg", keys{"conn_str": "user=u password=my canary=x"}, nil, nil, "a parameter in"},
-		{"pg", keys{"conn_str": "user=u password=canary sslmode=prefer"}, nil, nil, "sslmode"},
-		{"pg", keys{"conn_str": "user=u port=canary"}, nil, nil, "cannot be used"},
+		{"pg", keys{"conn_str": "host=127.0.0.1 user=u password=canary sslmode=prefer"}, nil, nil, "sslmode"},
+		{"pg", keys{"conn_str": "user=u port=canary"}, nil, nil, "a parameter in"},
+		{"pg", keys{"conn_str": "host=127.0.0.1,127.0.0.1 sslmode=disable"}, nil, nil, "one host"},
+		{"pg", keys{"conn_str": "host=127.0.0.1,127.0.0.1"}, nil, nil, "one host"},
+		{"pg", keys{"conn_str": "host=/canary"}, nil, nil, "one host"},
+		{"pg", keys{"conn_str": "host=127.0.0.1 sslrootcert=canary"}, nil, nil, "absolute path"},
+		{"pg", nil, vars{"PGSSLMODE": "prefer"}, nil, "sslmode"},
+		{"pg", nil, vars{"PGSSLROOTCERT": "canary"}, nil, "a relative path in PGSSLROOTCERT"},
+		{"pg", nil, vars{"PGPASSFILE": os.DevNull}, nil, "others can read"},
+		{"pg", nil, nil, vars{"~/.postgresql/root.crt": "canary"}, "~/.postgresql"},
 		{"pg", keys{"schema_name": "Canary"}, nil, nil, "schema_name"},
 		{"pg", nil, vars{"PG_SCHEMA_NAME": "canary"}, nil, "PG_SCHEMA_NAME"},
 		{"pg", nil, vars{"PG_TABLE_NAME": "canary"}, nil, "PG_TABLE_NAME"},
@@ -91,7 +107,6 @@ func TestOpenDeclines(t *testing.T) {
 }
 
 func TestOpenAcceptsWhatOnlyAffectsWrites(t *testing.T) {
-	t.Parallel()
 	for backend, extra := range map[string]keys{
 		"s3":   {"encrypt": "true", "acl": "private", "kms_key_id": "k", "dynamodb_table": "t", "use_lockfile": true, "max_retries": 9, "novel": nil},
 		"gcs":  {"kms_encryption_key": "k"},
@@ -103,7 +118,6 @@ func TestOpenAcceptsWhatOnlyAffectsWrites(t *testing.T) {
 }
 
 func TestOpenNeverQuotesAValue(t *testing.T) {
-	t.Parallel()
 	names := strings.Fields(`bucket key region endpoint endpoints profile token assume_role assume_role_with_web_identity role_arn
 		assume_role_tags assume_role_duration_seconds allowed_account_ids shared_config_files insecure prefix credentials encryption_key
 		storage_custom_endpoint impersonate_service_account_delegates conn_str schema_name address headers client_certificate_pem path`)

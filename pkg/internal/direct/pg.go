@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/x509"
 	"errors"
 	"io"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -26,12 +24,7 @@ const (
 
 type pgSource struct {
 	config *pgconn.Config
-	roots  func() (*x509.CertPool, error) // nil unless the system's are needed
 	query  string
-
-	mu   sync.Mutex
-	conn *pgconn.PgConn
-	used time.Time
 }
 
 func openPostgres(s *settings) source {
@@ -40,7 +33,7 @@ func openPostgres(s *settings) source {
 	if s.has("conn_str") && !s.has("schema_name") {
 		s.refuseEnv("PG_SCHEMA_NAME")
 	}
-	schema := s.textOr("schema_name", cmp.Or(s.env["PG_SCHEMA_NAME"], "terraform_remote_state"))
+	schema := s.textOr("schema_name", cmp.Or(s.env.Get("PG_SCHEMA_NAME"), "terraform_remote_state"))
 	// Terraform 0.13 leaves the name unquoted, so the server folds its case.
 	if schema != strings.ToLower(schema) || strings.Contains(schema, `"`) {
 		s.decline("engines differ on capitals and quotes in %s", keyName("schema_name"))
@@ -49,90 +42,51 @@ func openPostgres(s *settings) source {
 		s.refuseEnv("PG_TABLE_NAME") // Only OpenTofu reads it.
 	}
 	table := pgIdentifier(schema) + "." + pgIdentifier(s.textOr("table_name", "states"))
-	p := &pgSource{query: "select substr(data, 1, $2::int) from " + table + " where name = $1"}
-	p.config, p.roots = pgConfig(s, pgParameters(s))
-	return p
+	return pgSource{pgConfig(s), "select substr(data, 1, $2::int) from " + table + " where name = $1"}
 }
 
 func pgIdentifier(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
-func (p *pgSource) read(ctx context.Context, workspace string, limit int64) (io.ReadCloser, error) {
-	stream := &pgStream{size: pgFirstPiece, fetch: func(size int) ([]byte, error) { return p.head(ctx, workspace, size) }}
+// read makes a connection of its own, since one that was kept through an apply may have been dropped in silence.
+func (p pgSource) read(ctx context.Context, workspace string, limit int64) (io.ReadCloser, error) {
+	conn, err := pgconn.ConnectConfig(ctx, p.config)
+	if err != nil {
+		return nil, err
+	}
+	stream := &pgStream{conn: conn, size: pgFirstPiece}
+	stream.fetch = func(size int) ([]byte, error) { return p.head(ctx, conn, workspace, size) }
 	if limit > 0 {
 		stream.size = int(min(limit, pgMaxPiece))
 	}
-	var err error
-	if stream.data, err = stream.fetch(stream.size); err != nil {
+	stream.data, err = stream.fetch(stream.size)
+	if err != nil {
+		stream.Close()
 		return nil, err
 	}
-	return io.NopCloser(stream), nil
+	return stream, nil
 }
 
 // head returns the first size characters of a state.
-func (p *pgSource) head(ctx context.Context, workspace string, size int) ([]byte, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	// A connection that sat through an apply may have been dropped in silence.
-	if time.Since(p.used) > patience {
-		p.disconnect()
-	}
-	reused := p.conn != nil
-	rows, err := p.ask(ctx, workspace, size)
-	if err != nil && reused && p.conn.IsClosed() && !pgconn.Timeout(err) {
-		rows, err = p.ask(ctx, workspace, size)
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case len(rows) == 0:
-		return nil, ErrAbsent
-	case len(rows) > 1:
-		return nil, reason("several rows have the workspace's name")
-	}
-	return rows[0][0], nil
-}
-
-func (p *pgSource) ask(ctx context.Context, workspace string, size int) ([][][]byte, error) {
+func (p pgSource) head(ctx context.Context, conn *pgconn.PgConn, workspace string, size int) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, pgQueryTimeout)
 	defer cancel()
-	if p.conn == nil || p.conn.IsClosed() {
-		if p.roots != nil {
-			roots, err := p.roots()
-			if err != nil {
-				return nil, err
-			}
-			p.config.TLSConfig.RootCAs, p.roots = roots, nil
-		}
-		conn, err := pgconn.ConnectConfig(ctx, p.config)
-		if err != nil {
-			return nil, err
-		}
-		p.conn = conn
+	result := conn.ExecParams(ctx, p.query, [][]byte{[]byte(workspace), []byte(strconv.Itoa(size))}, nil, nil, nil).Read()
+	switch {
+	case result.Err != nil:
+		return nil, result.Err
+	case len(result.Rows) == 0:
+		return nil, ErrAbsent
+	case len(result.Rows) > 1:
+		return nil, reason("several rows have the workspace's name")
 	}
-	result := p.conn.ExecParams(ctx, p.query, [][]byte{[]byte(workspace), []byte(strconv.Itoa(size))}, nil, nil, nil).Read()
-	p.used = time.Now()
-	return result.Rows, result.Err
-}
-
-func (p *pgSource) disconnect() {
-	if p.conn != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		_ = p.conn.Close(ctx)
-		p.conn = nil
-	}
-}
-
-func (p *pgSource) close() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.disconnect()
+	return result.Rows[0][0], nil
 }
 
 // pgStream fetches ever longer heads of a row, since the server sends a value
 // in one message and most readers stop early. Each head must begin with the one
 // before, so what is read is one version of the state, and no transaction is held.
 type pgStream struct {
+	conn         *pgconn.PgConn
 	fetch        func(size int) ([]byte, error)
 	data         []byte
 	size, offset int
@@ -155,4 +109,10 @@ func (s *pgStream) Read(p []byte) (int, error) {
 	n := copy(p, s.data[s.offset:])
 	s.offset += n
 	return n, nil
+}
+
+func (s *pgStream) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	return s.conn.Close(ctx)
 }

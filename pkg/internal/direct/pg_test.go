@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/tls"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"net"
 	"net/http/httptest"
@@ -16,7 +17,6 @@ import (
 )
 
 func TestPostgres(t *testing.T) {
-	t.Parallel()
 	server := testenv.StartPostgres(t)
 	wantFailure(t, newSetup(t, "pg", server.BackendConfig(), nil).open(), "SQLSTATE 42P01")
 	if _, exists := server.Get("default"); exists {
@@ -76,11 +76,14 @@ func TestPostgres(t *testing.T) {
 	})
 	t.Run("TLS", func(t *testing.T) {
 		port, certificate := postgresOverTLS(t, server.Port)
+		authority := newSetup(t, "", nil, nil).write(vars{"ca.pem": certificate}).dir + "/ca.pem"
 		open := func(env vars) *Reader {
 			return newSetup(t, "pg", keys{}, with(variables, vars{"PGPORT": port}, env)).write(vars{"ca.pem": certificate}).open()
 		}
 		wantState(t, open(vars{"PGSSLMODE": ""}), "w", 1, "{")
-		wantState(t, open(vars{"PGSSLMODE": "verify-full", "PGSSLROOTCERT": "ca.pem"}), "w", 1, "{")
+		wantState(t, open(vars{"PGSSLMODE": "verify-full", "PGSSLROOTCERT": authority}), "w", 1, "{")
+		wantState(t, open(vars{"PG_CONN_STR": "sslmode=verify-full sslrootcert=" + authority}), "w", 1, "{")
+		wantState(t, open(vars{"PG_CONN_STR": "postgres://127.0.0.1?sslmode=verify-full&sslrootcert=" + authority}), "w", 1, "{")
 		wantState(t, open(vars{"PGSSLMODE": "verify-ca", "SSL_CERT_FILE": "ca.pem"}), "w", 1, "{")
 		wantFailure(t, open(vars{"PGSSLMODE": "verify-full"}), "not trusted")
 		wantFailure(t, open(vars{"PGSSLMODE": "verify-ca"}), "not trusted")
@@ -120,31 +123,31 @@ func postgresOverTLS(t *testing.T, serverPort string) (port, certificate string)
 	return port, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}))
 }
 
-func TestPostgresIgnoresTheProcessEnvironment(t *testing.T) {
-	for _, name := range []string{"PGPASSWORD", "PGDATABASE", "PGOPTIONS", "PGSSLROOTCERT", "PGSSLMODE", "PGREQUIREAUTH", "PGTARGETSESSIONATTRS", "PGTZ"} {
-		t.Setenv(name, "canary")
-	}
-	source := newSetup(t, "pg", keys{"conn_str": "postgres://me@127.0.0.1?sslmode=verify-full"}, nil).open().source.(*pgSource)
-	if c := source.config; c.Password != "" || c.Database != "me" || len(c.RuntimeParams) != 1 || len(c.Fallbacks) > 0 ||
-		c.TLSConfig.InsecureSkipVerify || source.roots == nil {
-		t.Errorf("got %+v", c)
-	}
-}
-
 func TestPostgresConnectionStrings(t *testing.T) {
-	for text, want := range map[string]vars{
-		`postgresql://u:p%40%27@[::1]:6/d?options=-c+a%3Db`: {"user": "u", "password": "p@'", "host": "::1", "port": "6", "dbname": "d", "options": "-c a=b"},
-		`postgres:///?host=/run/pg&user=`:                   {"host": "/run/pg"},
-		` user = u password='a \'b\\' user=v dbname=`:       {"user": "v", "password": `a 'b\`, "dbname": ""},
-		`password= user=u`:                                  {"password": "user=u"},
-		`password='open`:                                    nil,
-		`password=a\ b`:                                     nil,
-		`postgres://u@h?user=v`:                             nil,
-		`postgres://u:%zz@h`:                                nil,
+	// Each result is user, password, host, port, database and options, as lib/pq reads them.
+	for text, want := range map[string][]string{
+		`postgresql://u:p%40%27@[::1]:6/d?options=-c+a%3Db`:    {"u", "p@'", "::1", "6", "d", "-c a=b"},
+		`postgres://u:p@ss@127.0.0.1/d?binary_parameters=yes`:  {"u", "p@ss", "127.0.0.1", "5432", "d", ""},
+		`postgres://127.0.0.1?user=u&password=p@ss`:            {"u", "p@ss", "127.0.0.1", "5432", "", ""},
+		`postgres:///d?host=127.0.0.1&user=u`:                  {"u", "", "127.0.0.1", "5432", "d", ""},
+		` host=::1 user = u password='a \'b\\' user=v dbname=`: {"v", `a 'b\`, "::1", "5432", "", ""},
+		`host=::1 user=v password= user=u`:                     {"v", "user=u", "::1", "5432", "", ""},
+		`host=::1 password='open`:                              nil,
+		`postgres://u@127.0.0.1?user=v`:                        nil,
+		`postgres://u@127.0.0.1/d?sslmode=`:                    nil,
+		`postgres://u@127.0.0.1/d#e`:                           nil,
+		`postgres://u:%zz@127.0.0.1`:                           nil,
 	} {
-		s := newSettings(newSetup(t, "pg", keys{"conn_str": text}, nil).config())
-		if diff := cmp.Diff(want, pgParameters(s)); diff != "" || (s.err == nil) != (want != nil) {
-			t.Errorf("%s: %v\n%s", text, s.err, diff)
+		var got []string
+		if reader, err := Open(newSetup(t, "pg", keys{"conn_str": text}, nil).config()); err == nil {
+			c := reader.source.(pgSource).config
+			got = []string{c.User, c.Password, c.Host, fmt.Sprint(c.Port), c.Database, c.RuntimeParams["options"]}
+			if c.TLSConfig == nil || len(c.Fallbacks) > 0 || c.RuntimeParams["binary_parameters"] != "" {
+				t.Errorf("%s: got %+v", text, c)
+			}
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s:\n%s", text, diff)
 		}
 	}
 }

@@ -16,7 +16,6 @@ import (
 )
 
 type s3Source struct {
-	*awsSession
 	options     s3.Options
 	object      s3.GetObjectInput // all but the key and range
 	key, prefix string
@@ -25,7 +24,8 @@ type s3Source struct {
 func openS3(s *settings) source {
 	s.ignore("acl", "kms_key_id", "use_lockfile", "state_tags", "lock_tags", "skip_s3_checksum", "skip_region_validation",
 		"max_retries", "retry_mode", "dynamodb_endpoint", "iam_endpoint", "endpoints.dynamodb", "endpoints.iam", "endpoints.sso")
-	b := &s3Source{awsSession: newAWSSession(s), key: s.required("key"), prefix: "env:"}
+	session := newAWSSession(s)
+	b := &s3Source{key: s.required("key"), prefix: "env:"}
 	if s.has("workspace_key_prefix") {
 		b.prefix = s.text("workspace_key_prefix")
 	}
@@ -44,11 +44,12 @@ func openS3(s *settings) source {
 	b.useCustomerKey(s)
 
 	b.options = s3.Options{
-		Region:                     b.region,
-		BaseEndpoint:               b.endpoint(s, "s3", "endpoint"),
+		Region:                     session.region,
+		Credentials:                session.credentials,
+		BaseEndpoint:               session.endpoint(s, "s3", "endpoint"),
 		UsePathStyle:               s.flag(s.either("use_path_style", "force_path_style")),
-		EndpointOptions:            s3.EndpointResolverOptions{UseFIPSEndpoint: b.fips, UseDualStackEndpoint: b.dualStack},
-		HTTPClient:                 b.client(),
+		EndpointOptions:            s3.EndpointResolverOptions{UseFIPSEndpoint: session.fips, UseDualStackEndpoint: session.dualStack},
+		HTTPClient:                 session.client,
 		Retryer:                    aws.NopRetryer{},
 		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
 	}
@@ -79,12 +80,11 @@ func (b *s3Source) useCustomerKey(s *settings) {
 }
 
 func (b *s3Source) read(ctx context.Context, workspace string, limit int64) (io.ReadCloser, error) {
-	identity, err := b.identity(ctx)
-	if err != nil {
-		return nil, err
+	// The SDK would fetch them too, but its error would not tell STS's refusal from the bucket's.
+	if _, err := b.options.Credentials.Retrieve(ctx); err != nil {
+		return nil, noCredentials(err)
 	}
-	object, options := b.object, b.options
-	options.Credentials = fixedCredentials(identity)
+	object := b.object
 	object.Key = &b.key
 	if workspace != defaultWorkspace {
 		object.Key = aws.String(path.Join(b.prefix, workspace, b.key))
@@ -92,7 +92,7 @@ func (b *s3Source) read(ctx context.Context, workspace string, limit int64) (io.
 	if limit > 0 {
 		object.Range = aws.String(byteRange(limit))
 	}
-	output, err := s3.New(options).GetObject(ctx, &object)
+	output, err := s3.New(b.options).GetObject(ctx, &object)
 	if err == nil {
 		return output.Body, nil
 	}

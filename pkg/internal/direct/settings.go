@@ -2,17 +2,21 @@ package direct
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/text/unicode/norm"
+
+	"terraform-resource/pkg/internal/environ"
 )
 
 // settings reads backend_config and the environment. It remembers which keys
@@ -22,13 +26,21 @@ import (
 type settings struct {
 	values map[string]json.RawMessage
 	asked  map[string]bool
-	env    map[string]string
+	env    environ.Environ
 	dir    string
 	err    error
+	// silence is how long a server may stay silent, and clients are those made so far.
+	silence time.Duration
+	clients []*http.Client
 }
 
 func newSettings(config Config) *settings {
-	s := &settings{values: map[string]json.RawMessage{}, asked: map[string]bool{}, env: maps.Clone(config.Env), dir: config.Dir}
+	s := &settings{values: map[string]json.RawMessage{}, asked: map[string]bool{}, env: config.Env, silence: 10 * time.Second}
+	if config.Dir != "" {
+		// If the module is behind a link, ".." leads the engine to the parent of the link's target.
+		target, _ := filepath.EvalSymlinks(config.Dir)
+		s.dir = cmp.Or(target, config.Dir)
+	}
 	s.add("", config.Settings)
 	return s
 }
@@ -38,7 +50,8 @@ func (s *settings) add(prefix string, values map[string]json.RawMessage) {
 		if strings.Contains(key, ".") {
 			key = "[" + key + "]" // Not to be taken for a block's member.
 		}
-		if value = bytes.TrimSpace(value); len(value) > 0 && string(value) != "null" {
+		value = bytes.TrimSpace(value)
+		if len(value) > 0 && string(value) != "null" {
 			s.values[prefix+key] = value
 		}
 	}
@@ -79,18 +92,16 @@ func (s *settings) unknownKey() error {
 // refuseEnv declines if one of the variables is set.
 func (s *settings) refuseEnv(names ...string) {
 	for _, name := range names {
-		if s.env[name] != "" {
+		if s.env.Get(name) != "" {
 			s.decline("%s is left to the engine", name)
 		}
 	}
 }
 
-// refuseArgument declines if the environment may hand the engine this flag.
-func (s *settings) refuseArgument(flag string) {
-	for _, name := range slices.Sorted(maps.Keys(s.env)) {
-		if strings.HasPrefix(name, "TF_CLI_ARGS") && strings.Contains(s.env[name], flag) {
-			s.refuseEnv(name)
-		}
+// refuseFlags declines if TF_CLI_ARGS* hands the command one of these flags.
+func (s *settings) refuseFlags(command string, names ...string) {
+	for _, flag := range s.env.Flags(command).Named(names...) {
+		s.decline("TF_CLI_ARGS holds -%s", flag.Name)
 	}
 }
 
@@ -138,14 +149,15 @@ func (s *settings) textOr(key, fallback string) string {
 
 func (s *settings) firstEnv(names ...string) string {
 	for _, name := range names {
-		if s.env[name] != "" {
-			return s.env[name]
+		if s.env.Get(name) != "" {
+			return s.env.Get(name)
 		}
 	}
 	return ""
 }
 
-// scalar converts as the engines do, short of numbers that they would respell.
+// scalar converts a value to text as the engines do. It declines fractions and
+// exponents, which they would spell in another way.
 func (s *settings) scalar(key string, raw json.RawMessage) string {
 	value := string(raw)
 	if value == "true" || value == "false" || strings.Trim(value, "0123456789") == "" {
@@ -220,33 +232,4 @@ func (s *settings) webURL(name, value string) *url.URL {
 		return &url.URL{}
 	}
 	return address
-}
-
-// path resolves a file name against the engine's working directory.
-func (s *settings) path(name string) string {
-	if name == "" || filepath.IsAbs(name) || s.dir == "" {
-		return name
-	}
-	// Join would drop "link/.." without following the link.
-	return s.dir + string(filepath.Separator) + name
-}
-
-// homePath is path for the keys in which the engines expand "~/".
-func (s *settings) homePath(name string) string {
-	if rest, ok := strings.CutPrefix(name, "~/"); ok {
-		name = filepath.Join(s.home(), rest)
-	}
-	return s.path(name)
-}
-
-func (s *settings) home() string {
-	if home := s.env["HOME"]; home != "" {
-		return home
-	}
-	current, err := user.Current()
-	if err != nil {
-		s.decline("HOME is not set")
-		return ""
-	}
-	return current.HomeDir
 }

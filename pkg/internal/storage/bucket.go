@@ -3,7 +3,6 @@ package storage
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +19,7 @@ import (
 
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/environ"
 )
 
 // bucket is the objects under bucket_path.
@@ -38,12 +38,7 @@ type object struct {
 
 func (o object) exists() bool { return o.name != "" }
 
-func newBucket(key string, b config.Bucket, caBundle string) *bucket {
-	var roots *x509.CertPool
-	if pem, err := os.ReadFile(caBundle); err == nil && !strings.HasPrefix(b.Endpoint, "http://") {
-		roots = x509.NewCertPool()
-		roots.AppendCertsFromPEM(pem)
-	}
+func newBucket(key string, b config.Bucket, env environ.Environ) *bucket {
 	options := s3.Options{
 		Region:       cmp.Or(b.Region, "us-east-1"),
 		Credentials:  credentials.NewStaticCredentialsProvider(b.AccessKeyID, b.SecretAccessKey, ""),
@@ -51,7 +46,7 @@ func newBucket(key string, b config.Bucket, caBundle string) *bucket {
 		// Many S3-compatible services refuse the newer checksums.
 		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenRequired,
 		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
-		HTTPClient:                 httpClient(bucketTimeouts, roots),
+		HTTPClient:                 httpClient(connection(b.Endpoint, env)),
 	}
 	if b.Endpoint != "" {
 		if !strings.Contains(b.Endpoint, "://") {
@@ -146,7 +141,7 @@ func (b *bucket) delete(ctx context.Context, name string) error {
 // list returns the objects directly under bucket_path, from every page.
 func (b *bucket) list(ctx context.Context) ([]object, error) {
 	// A server can offer another page for ever, so the pages count as one transfer.
-	ctx, cancel := context.WithTimeout(ctx, bucketTimeouts.transfer)
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
 	prefix := strings.TrimPrefix(b.path("")+"/", "/")
 	var all []object

@@ -1,33 +1,46 @@
 package storage
 
 import (
-	"crypto/x509"
-	"net"
 	"net/http"
+	"os"
+	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-
-	"terraform-resource/internal/idle"
+	"terraform-resource/internal/httpclient"
+	"terraform-resource/pkg/internal/environ"
 )
 
-// timeouts bound one request to a bucket.
-type timeouts struct {
-	// silence is how long the server may neither send nor take a byte.
-	silence time.Duration
-	// transfer bounds a request that keeps trickling.
-	transfer time.Duration
+const (
+	silenceTimeout  = time.Minute
+	transferTimeout = 15 * time.Minute
+	maxRedirects    = 10
+)
+
+// connection says how to reach a bucket. The proxies are the container's: one
+// in `env` is meant for the engine, and may have no route to the bucket.
+func connection(endpoint string, env environ.Environ) httpclient.Config {
+	config := httpclient.Config{Proxy: httpclient.Proxies(os.Getenv), Silence: silenceTimeout, Transfer: transferTimeout}
+	if strings.HasPrefix(endpoint, "http://") {
+		return config // Parsing certificates would double the time of a check.
+	}
+	config.ExtraRootsFile = env.Get("SSL_CERT_FILE")
+	if bundle, err := os.ReadFile(env.Get("AWS_CA_BUNDLE")); err == nil {
+		config.OnlyRoots = bundle
+	}
+	return config
 }
 
-var bucketTimeouts = timeouts{silence: time.Minute, transfer: 15 * time.Minute}
-
-// httpClient returns a client that trusts roots, or the system's if that is nil.
-func httpClient(limits timeouts, roots *x509.CertPool) aws.HTTPClient {
-	// The SDK's own read timeout would end an upload that is slow but still moving.
-	dialer := &idle.Dialer{Dialer: net.Dialer{Timeout: awshttp.DefaultDialConnectTimeout}, Silence: limits.silence}
-	return awshttp.NewBuildableClient().WithTimeout(limits.transfer).WithTransportOptions(func(t *http.Transport) {
-		t.DialContext = dialer.DialContext
-		t.TLSClientConfig.RootCAs = roots
-	}).Freeze() // or the SDK may put its own dialer back
+// httpClient follows the redirects by which S3 leads to a new bucket. Any other
+// kind would turn an upload into a GET, whose success would pass for the upload's.
+func httpClient(config httpclient.Config) *http.Client {
+	client := config.Client()
+	client.CheckRedirect = func(next *http.Request, earlier []*http.Request) error {
+		status := next.Response.StatusCode
+		keepsMethod := status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
+		if keepsMethod && len(earlier) < maxRedirects {
+			return nil
+		}
+		return http.ErrUseLastResponse
+	}
+	return client
 }

@@ -16,6 +16,7 @@ import (
 	"terraform-resource/pkg/internal/backend"
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/engine"
+	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/state"
 )
 
@@ -44,7 +45,7 @@ type Storage struct {
 // New touches nothing. key is the pipeline's name for the bucket.
 func New(key string, b config.Bucket, s *backend.Surroundings) *Storage {
 	file := filepath.Join(s.TempDir, "storage", "terraform.tfstate")
-	return &Storage{Surroundings: s, bucket: newBucket(key, b, s.Env["AWS_CA_BUNDLE"]), file: file, local: backend.New(backend.Local(file), s)}
+	return &Storage{Surroundings: s, bucket: newBucket(key, b, environ.Of(s.Env)), file: file, local: backend.New(backend.Local(file), s)}
 }
 
 // Close releases what reading held.

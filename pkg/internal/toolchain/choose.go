@@ -65,18 +65,15 @@ func engineVersion(text string) (demand, error) {
 }
 
 func (t *Toolchain) kind(r Request, file *versionFile) Kind {
-	kind := r.Kind
-	if file != nil {
-		kind = file.kind
-	}
 	switch {
-	case kind != "":
-		return kind
+	case r.Kind != "":
+		return r.Kind
+	case file != nil:
+		return file.kind
 	case r.ModuleDir != "" && onlyTofuFiles(r.ModuleDir):
 		return OpenTofu
-	default:
-		return t.defaultKind()
 	}
+	return t.defaultKind()
 }
 
 func (t *Toolchain) defaultKind() Kind {
@@ -131,7 +128,7 @@ func (t *Toolchain) find(ctx context.Context, kind Kind, wanted demands) (Engine
 	if defect == "" || len(wanted) == 0 || wanted.only(kind) != nil {
 		return standard, nil
 	}
-	// The default release comes first here, since the way round a defect is forward.
+	// Defects are fixed in later releases, so here the default engine is no ceiling.
 	better, err := t.search(ctx, kind, wanted, kind.defaultRelease())
 	if err != nil {
 		summary, _, _ := strings.Cut(err.Error(), "\n")
@@ -142,7 +139,8 @@ func (t *Toolchain) find(ctx context.Context, kind Kind, wanted demands) (Engine
 	return better, nil
 }
 
-// search looks beyond the default engine. The first ceiling is the default's version.
+// search looks beyond the default engine. So that a loose constraint does not
+// float, it prefers releases no newer than a ceiling. The first ceiling is the default's version.
 func (t *Toolchain) search(ctx context.Context, kind Kind, wanted demands, ceilings ...*version.Version) (Engine, error) {
 	reason := wanted.reason(ceilings[0])
 	only := wanted.only(kind)
@@ -151,11 +149,14 @@ func (t *Toolchain) search(ctx context.Context, kind Kind, wanted demands, ceili
 	if v == nil {
 		v = wanted.best(kind, versionsOf(installed), ceilings...)
 	}
-	if i := slices.IndexFunc(installed, func(e Engine) bool { return e.Version.Equal(v) }); i >= 0 {
-		if len(wanted) == 0 {
-			reason = "installed; none is on PATH"
+	for _, e := range installed {
+		if e.Version.Equal(v) {
+			e.Reason = reason
+			if len(wanted) == 0 {
+				e.Reason = "installed; none is on PATH"
+			}
+			return e, nil
 		}
-		return installed[i].because(reason), nil
 	}
 	if only != nil {
 		return t.fetch(ctx, kind, only, reason)

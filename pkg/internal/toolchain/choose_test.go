@@ -91,7 +91,12 @@ var choices = map[string]choice{
 		path: tf115, installed: tf15 + "terraform-1.6.0 terraform-1.6.1", files: files{"repo/.terraform-version": "min-required"}, required: []string{">= 1.6"},
 		want: `Terraform 1.6.1 ("min-required" in repo/.terraform-version)`,
 	},
-	"a broken version file": {path: tf115, files: files{"repo/.terraform-version": "canary"}, problem: []string{"repo/.terraform-version does not hold a version"}},
+	"a version file in UTF-16": {
+		path: tf115, installed: tf15, files: files{"repo/.terraform-version": "\xff\xfe1\x00.\x005\x00\r\x00\n\x00"},
+		want: `Terraform 1.5.7 ("1.5" in repo/.terraform-version)`,
+	},
+	"a version file that is no text": {path: tf115, files: files{"repo/.terraform-version": "canary\xe9\n"}, problem: []string{"cannot read repo/.terraform-version", "UTF-8"}},
+	"a broken version file":          {path: tf115, files: files{"repo/.terraform-version": "canary"}, problem: []string{"repo/.terraform-version does not hold a version"}},
 
 	"only .tofu files":        {path: tf115 + tofu, files: files{"repo/stacks/app/main.tofu": "", "repo/stacks/app/a_override.tf": ""}, want: "OpenTofu 1.11.5 (first on PATH)"},
 	"both kinds of file":      {path: tf115 + tofu, files: files{"repo/stacks/app/main.tofu": "", "repo/stacks/app/main.tf": ""}, want: "Terraform 1.15.5 (first on PATH)"},
@@ -149,7 +154,7 @@ func TestChoose(t *testing.T) {
 
 func TestLinksOnPathTellKindAndVersion(t *testing.T) {
 	m := newMachine(t, "", "")
-	link(t, testenv.OpenTofu.Path(t), filepath.Join(m.Env["PATH"], "terraform"))
+	link(t, testenv.OpenTofu.Path(t), filepath.Join(m.Env.Get("PATH"), "terraform"))
 	e, err := m.Choose(t.Context(), Request{})
 	m.expect(e, err, "OpenTofu 1.11.5 (first on PATH)")
 	if m.probes != 0 {
@@ -159,7 +164,7 @@ func TestLinksOnPathTellKindAndVersion(t *testing.T) {
 
 func TestABrokenDefault(t *testing.T) {
 	m := newMachine(t, "", tf15)
-	path := write(t, filepath.Join(m.Env["PATH"], "terraform"), "#!/bin/sh\nexit 3\n")
+	path := write(t, filepath.Join(m.Env.Get("PATH"), "terraform"), "#!/bin/sh\nexit 3\n")
 	_, err := m.Choose(t.Context(), Request{})
 	expectProblem(t, err, path, "exit status 3")
 	e, err := m.Choose(t.Context(), Request{Version: "1.5.7"})

@@ -85,7 +85,7 @@ func (ds demands) allow(v *version.Version) bool {
 	return !slices.ContainsFunc(ds, func(d demand) bool { return !d.allows(v) })
 }
 
-func (ds demands) name(v *version.Version) bool {
+func (ds demands) mention(v *version.Version) bool {
 	return slices.ContainsFunc(ds, func(d demand) bool { return slices.ContainsFunc(d.mentions(), v.Equal) })
 }
 
@@ -145,17 +145,17 @@ func (ds demands) check(kind Kind) error {
 	}
 	zero := version.Must(version.NewVersion("0.0.0"))
 	if ds.lowest(zero) != nil {
-		return tooOld(kind, "the version asked for", ds.culprits(kind.oldest()).labels())
+		return tooOld(kind, "the version asked for", ds.conflicting(kind.oldest()).labels())
 	}
 	return &diagnose.Problem{
 		Summary: fmt.Sprintf("no version of %s can satisfy all of these", kind.Title()),
-		Details: ds.culprits(zero).labels(),
+		Details: ds.conflicting(zero).labels(),
 		Advice:  "Change or remove one of them.",
 	}
 }
 
-// culprits drops each demand without which the rest are still impossible.
-func (ds demands) culprits(floor *version.Version) demands {
+// conflicting drops each demand without which the rest are still impossible.
+func (ds demands) conflicting(floor *version.Version) demands {
 	for i := len(ds) - 1; i >= 0; i-- {
 		if rest := slices.Delete(slices.Clone(ds), i, i+1); rest.lowest(floor) == nil {
 			ds = rest
@@ -184,7 +184,7 @@ func tooOld(kind Kind, what string, details []string) error {
 // releases and pre-releases that nobody named.
 func (ds demands) best(kind Kind, versions []*version.Version, ceilings ...*version.Version) *version.Version {
 	fit := slices.DeleteFunc(slices.Clone(versions), func(v *version.Version) bool {
-		return !kind.supports(v) || !ds.allow(v) || kind.defect(v) != "" || (v.Prerelease() != "" && !ds.name(v))
+		return !kind.supports(v) || !ds.allow(v) || kind.defect(v) != "" || (v.Prerelease() != "" && !ds.mention(v))
 	})
 	if len(fit) == 0 {
 		return nil

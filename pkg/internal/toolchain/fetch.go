@@ -58,8 +58,8 @@ func (t *Toolchain) releases(ctx context.Context, kind Kind, reason string) ([]*
 }
 
 func (t *Toolchain) source() (download.Source, error) {
-	source := download.Source{Mirror: t.Mirror, Env: t.Env, Logf: t.Log.Printf}
-	file := t.Env[KeyFileVar]
+	source := download.Source{Mirror: t.Mirror, Getenv: t.Env.Get, Logf: t.Log.Printf}
+	file := t.Env.Get(KeyFileVar)
 	if file == "" {
 		return source, nil
 	}
@@ -94,7 +94,8 @@ func (t *Toolchain) writableDirectory(kind Kind) (string, error) {
 
 // origin names the server without any credentials in its URL.
 func (t *Toolchain) origin(kind Kind) string {
-	switch mirror, err := url.Parse(t.Mirror); {
+	mirror, err := url.Parse(t.Mirror)
+	switch {
 	case t.Mirror == "" && kind == OpenTofu:
 		return "OpenTofu's release site"
 	case t.Mirror == "":

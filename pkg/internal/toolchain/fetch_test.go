@@ -35,7 +35,7 @@ func TestABadDownloadInstallsNothing(t *testing.T) {
 				if got := m.server.Downloads(); got != c.downloads && c.downloads >= 0 {
 					t.Errorf("%d downloads, want %d", got, c.downloads)
 				}
-				expectOnlyLocks(t, filepath.Join(m.Env[EnginesDirVar], engine.Kind))
+				expectOnlyLocks(t, filepath.Join(m.Env.Get(EnginesDirVar), engine.Kind))
 			})
 		}
 	}
@@ -57,7 +57,7 @@ func expectOnlyLocks(t *testing.T, dir string) {
 // The lock belongs to an open file, so goroutines contend for it as processes do.
 func TestConcurrentInstallsDownloadOnce(t *testing.T) {
 	m := newMachine(t, "", "")
-	dir := filepath.Join(m.Env[EnginesDirVar], "terraform")
+	dir := filepath.Join(m.Env.Get(EnginesDirVar), "terraform")
 	write(t, filepath.Join(dir, ".1.5.7.partial", "terraform"), "left by a killed install")
 	write(t, filepath.Join(dir, "1.5.7", "LICENSE.txt"), "a directory that lost its program")
 	whole, err := os.Stat(testenv.Terraform15.Path(t))
@@ -93,7 +93,7 @@ func TestAnAbortEndsTheDownload(t *testing.T) {
 	if _, err := m.Choose(ctx, Request{}); !errors.Is(err, context.Canceled) || strings.Contains(m.log.String(), "again") {
 		t.Errorf("got %v\n%s", err, &m.log)
 	}
-	expectOnlyLocks(t, filepath.Join(m.Env[EnginesDirVar], "opentofu"))
+	expectOnlyLocks(t, filepath.Join(m.Env.Get(EnginesDirVar), "opentofu"))
 }
 
 func TestFallbackDirectories(t *testing.T) {
@@ -101,11 +101,11 @@ func TestFallbackDirectories(t *testing.T) {
 	m.offer("opentofu-1.9.1")
 	// Under a file, which stops root too.
 	blocked := filepath.Join(write(t, filepath.Join(t.TempDir(), "file"), ""), "below")
-	home := m.Env["HOME"]
-	m.Env[EnginesDirVar] = blocked
+	home := m.Env.Get("HOME")
+	m.Env = m.Env.Set(EnginesDirVar, blocked)
 	request := Request{Version: "1.9.1"}
-	for i, c := range []struct{ home, under string }{{home, filepath.Join(home, ".cache")}, {blocked, m.Env["TMPDIR"]}} {
-		m.Env["HOME"] = c.home
+	for i, c := range []struct{ home, under string }{{home, filepath.Join(home, ".cache")}, {blocked, m.Env.Get("TMPDIR")}} {
+		m.Env = m.Env.Set("HOME", c.home)
 		for range 2 {
 			if e, err := m.Choose(t.Context(), request); err != nil || !strings.HasPrefix(e.Path, c.under) || m.server.Downloads() != i+1 {
 				t.Fatalf("got %s after %d downloads, want one under %s: %v", e.Path, m.server.Downloads(), c.under, err)
@@ -121,7 +121,7 @@ func TestFallbackDirectories(t *testing.T) {
 
 func TestBadSettingsAreNamedButNotShown(t *testing.T) {
 	for want, change := range map[string]func(m *machine){
-		KeyFileVar:      func(m *machine) { m.Env[KeyFileVar] = "canary" },
+		KeyFileVar:      func(m *machine) { m.Env = m.Env.Set(KeyFileVar, "canary") },
 		"engine_mirror": func(m *machine) { m.Mirror = "ci:canary@" + strings.TrimPrefix(m.Mirror, "http://") },
 		"not found":     func(m *machine) { m.Mirror = strings.Replace(m.Mirror, "//", "//ci:canary@", 1) + "/wrong" },
 	} {

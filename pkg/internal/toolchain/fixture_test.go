@@ -16,6 +16,7 @@ import (
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/environ"
 )
 
 // machine is a worker with some engines, next to a release server. Engines are
@@ -34,7 +35,7 @@ func newMachine(t *testing.T, onPath, installed string) *machine {
 	m := &machine{t: t, server: testenv.StartReleases(t)}
 	env := testenv.Offline(t)
 	env["PATH"], env["TMPDIR"], env[KeyFileVar] = t.TempDir(), t.TempDir(), m.server.Env()[KeyFileVar]
-	m.Toolchain = &Toolchain{Env: env, Mirror: m.server.URL, Log: buildlog.New(&m.log), Probe: func(ctx context.Context, path string) (*version.Version, error) {
+	m.Toolchain = &Toolchain{Env: environ.Of(env), Mirror: m.server.URL, Log: buildlog.New(&m.log), Probe: func(ctx context.Context, path string) (*version.Version, error) {
 		m.probes++
 		return m.run(ctx, path)
 	}}
@@ -70,7 +71,7 @@ func (m *machine) offer(names string) {
 
 func (m *machine) run(ctx context.Context, path string) (*version.Version, error) {
 	cmd := exec.CommandContext(ctx, path, "version")
-	cmd.Env = testenv.Environ(m.Env)
+	cmd.Env = m.Env.List()
 	out, err := cmd.Output()
 	if err != nil {
 		return nil, err

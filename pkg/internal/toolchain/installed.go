@@ -14,13 +14,11 @@ import (
 	"terraform-resource/pkg/internal/diagnose"
 )
 
-const firstOnPath = "first on PATH"
-
 // onPath returns the default engine of a kind, with a version only if its path tells.
 func (t *Toolchain) onPath(kind Kind) (Engine, bool) {
 	// Images that moved to OpenTofu often keep `terraform` as a link to it.
 	for _, name := range slices.Compact([]string{kind.Binary(), Terraform.Binary()}) {
-		for _, dir := range filepath.SplitList(t.Env["PATH"]) {
+		for _, dir := range filepath.SplitList(t.Env.Get("PATH")) {
 			path := filepath.Join(dir, name)
 			// A relative entry would run a program out of the user's inputs.
 			if !filepath.IsAbs(dir) || !executable(path) {
@@ -29,7 +27,7 @@ func (t *Toolchain) onPath(kind Kind) (Engine, bool) {
 			target, err := filepath.EvalSymlinks(path)
 			isTofu := name == OpenTofu.Binary() || filepath.Base(target) == OpenTofu.Binary()
 			if err == nil && isTofu == (kind == OpenTofu) {
-				return Engine{Kind: kind, Version: versionAt(kind, target), Path: path, Reason: firstOnPath}, true
+				return Engine{Kind: kind, Version: versionAt(kind, target), Path: path, Reason: "first on PATH"}, true
 			}
 		}
 	}
@@ -78,10 +76,15 @@ func (t *Toolchain) installed(kind Kind) []Engine {
 		for _, entry := range entries {
 			path := filepath.Join(dir.path, string(kind), entry.Name(), kind.Binary())
 			if v := versionAt(kind, path); v != nil && executable(path) {
-				engines = append(engines, Engine{Kind: kind, Version: v, Path: path})
+				engines = append(engines, Engine{Kind: kind, Version: v, Path: path, Reason: "installed"})
 			}
 		}
 	}
+	return newestFirst(engines)
+}
+
+// newestFirst sorts engines, and keeps the first of any that share a version.
+func newestFirst(engines []Engine) []Engine {
 	slices.SortStableFunc(engines, func(a, b Engine) int { return b.Version.Compare(a.Version) })
 	return slices.CompactFunc(engines, func(a, b Engine) bool { return a.Version.Equal(b.Version) })
 }
@@ -94,30 +97,31 @@ func (t *Toolchain) has(kind Kind) bool {
 // directory is a place for engines.
 type directory struct {
 	path string
-	// exposed is set where another user could have made it first.
-	exposed bool
+	// shared is set under the temporary directory, where another user could
+	// have made it first and put a program of their own there.
+	shared bool
 }
 
 // directories returns the engines directory, then its stand-ins for a user who
 // cannot write there.
 func (t *Toolchain) directories() []directory {
-	engines := cmp.Or(t.Env[EnginesDirVar], "/opt/engines")
+	engines := cmp.Or(t.Env.Get(EnginesDirVar), "/opt/engines")
 	// Engines run in other working directories than ours.
 	if absolute, err := filepath.Abs(engines); err == nil {
 		engines = absolute
 	}
 	dirs := []directory{{path: engines}}
-	if cache := cmp.Or(t.Env["XDG_CACHE_HOME"], filepath.Join(t.Env["HOME"], ".cache")); filepath.IsAbs(cache) {
+	if cache := cmp.Or(t.Env.Get("XDG_CACHE_HOME"), filepath.Join(t.Env.Get("HOME"), ".cache")); filepath.IsAbs(cache) {
 		dirs = append(dirs, directory{path: filepath.Join(cache, "terraform-resource", "engines")})
 	}
-	if temp := cmp.Or(t.Env["TMPDIR"], "/tmp"); filepath.IsAbs(temp) {
-		dirs = append(dirs, directory{path: filepath.Join(temp, fmt.Sprintf("terraform-resource-engines-%d", os.Geteuid())), exposed: true})
+	if temp := cmp.Or(t.Env.Get("TMPDIR"), "/tmp"); filepath.IsAbs(temp) {
+		dirs = append(dirs, directory{path: filepath.Join(temp, fmt.Sprintf("terraform-resource-engines-%d", os.Geteuid())), shared: true})
 	}
 	return dirs
 }
 
 func (d directory) trusted() bool {
-	if !d.exposed {
+	if !d.shared {
 		return true
 	}
 	info, err := os.Lstat(d.path)
@@ -130,7 +134,7 @@ func (d directory) trusted() bool {
 
 // prepare makes the directory for a kind, and proves that it can be written.
 func (d directory) prepare(kind Kind) error {
-	if d.exposed {
+	if d.shared {
 		if err := os.MkdirAll(d.path, 0o700); err != nil {
 			return err
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"slices"
 )
 
 // Readers yields engines for reading a state without a module, best first: the
@@ -21,81 +20,69 @@ func (t *Toolchain) Readers(ctx context.Context, r Request) iter.Seq2[Engine, er
 		if kind == "" {
 			kind = t.defaultKind()
 		}
-		var pin Engine
+		// first holds the engine of each kind that was tried before the others.
+		first := map[Kind]Engine{}
+		usable := r.Version != ""
 		if r.Version != "" || (!t.has(kind) && !t.has(kind.other())) {
-			var err error
-			pin, err = t.Choose(ctx, Request{Kind: kind, Version: r.Version})
-			if !yield(pin, err) {
+			chosen, err := t.Choose(ctx, Request{Kind: kind, Version: r.Version})
+			if !yield(chosen, err) {
 				return
 			}
+			first[kind] = chosen
 		}
-		usable := r.Version != "" || pin.Path != ""
-		var failures []error
+		var failure error
 		for _, k := range []Kind{kind, kind.other()} {
-			for e, err := range t.readersOf(ctx, k, pin) {
-				if err != nil {
-					failures = append(failures, err)
-					continue
+			// Asking for its version costs a run, so the default engine is tried without.
+			standard, found := t.onPath(k)
+			if found && first[k].Path == "" && (standard.Version == nil || k.supports(standard.Version)) {
+				if !yield(standard, nil) {
+					return
 				}
-				usable = usable || e.Version != nil
+				first[k] = standard
+			}
+			engines, err := t.supported(ctx, k)
+			failure = cmp.Or(failure, err)
+			usable = usable || len(engines) > 0
+			for _, e := range newerThan(first[k], engines) {
 				if !yield(e, nil) {
 					return
 				}
 			}
 		}
-		if err := ctx.Err(); err != nil {
+		if usable {
+			failure = nil
+		}
+		if err := cmp.Or(ctx.Err(), failure); err != nil {
 			yield(Engine{}, err)
-		} else if !usable && len(failures) > 0 {
-			yield(Engine{}, failures[0])
 		}
 	}
 }
 
-// readersOf yields the default engine of a kind and then those newer than it.
-// If the pin is of that kind, it stands for the default and is not repeated.
-func (t *Toolchain) readersOf(ctx context.Context, kind Kind, pin Engine) iter.Seq2[Engine, error] {
-	return func(yield func(Engine, error) bool) {
-		tried := Engine{}
-		if pin.Kind == kind {
-			tried = pin
-		}
-		var rest []Engine
-		if standard, found := t.onPath(kind); found && standard.Path != pin.Path {
-			blind := tried.Path == "" && (standard.Version == nil || kind.supports(standard.Version))
-			if blind && !yield(standard, nil) {
-				return
-			}
-			standard, err := t.identify(ctx, standard)
-			if err == nil && !kind.supports(standard.Version) {
-				err = tooOld(kind, standard.String(), []string{standard.Path})
-			}
-			switch {
-			case err != nil:
-				if !yield(Engine{}, err) {
-					return
-				}
-			case blind:
-				tried = standard
-			default:
-				rest = append(rest, standard)
-			}
-		}
-		rest = append(rest, t.installed(kind)...)
-		slices.SortStableFunc(rest, func(a, b Engine) int { return b.Version.Compare(a.Version) })
-		rest = slices.CompactFunc(rest, func(a, b Engine) bool { return a.Version.Equal(b.Version) })
-		for i, e := range rest {
-			if tried.Version != nil && !e.Version.GreaterThan(tried.Version) {
-				return
-			}
-			if !kind.supports(e.Version) {
-				if i == 0 {
-					yield(Engine{}, tooOld(kind, e.String(), []string{e.Path}))
-				}
-				return
-			}
-			if !yield(e.because(cmp.Or(e.Reason, "installed")), nil) {
-				return
-			}
+// supported returns the default and installed engines that the resource can
+// drive, newest first. The error says what is wrong with one that is left out.
+func (t *Toolchain) supported(ctx context.Context, kind Kind) (engines []Engine, err error) {
+	if standard, found := t.onPath(kind); found {
+		standard, err = t.identify(ctx, standard)
+		if err == nil {
+			engines = append(engines, standard)
 		}
 	}
+	engines = newestFirst(append(engines, t.installed(kind)...))
+	for i, e := range engines {
+		if !kind.supports(e.Version) {
+			return engines[:i], cmp.Or(err, tooOld(kind, e.String(), []string{e.Path}))
+		}
+	}
+	return engines, err
+}
+
+// newerThan cuts engines, which are newest first, where it reaches tried. That
+// one may lack a version, and is then known by its path.
+func newerThan(tried Engine, engines []Engine) []Engine {
+	for i, e := range engines {
+		if e.Path == tried.Path || (tried.Version != nil && e.Version.LessThanOrEqual(tried.Version)) {
+			return engines[:i]
+		}
+	}
+	return engines
 }

@@ -53,7 +53,7 @@ func TestTheFirstReaderCostsNothing(t *testing.T) {
 	for first = range m.Readers(t.Context(), Request{}) {
 		break
 	}
-	if !strings.HasPrefix(first.Path, m.Env["PATH"]) || m.probes+m.server.Requests() != 0 {
+	if !strings.HasPrefix(first.Path, m.Env.Get("PATH")) || m.probes+m.server.Requests() != 0 {
 		t.Errorf("%s after %d probes and %d requests", first.Path, m.probes, m.server.Requests())
 	}
 }

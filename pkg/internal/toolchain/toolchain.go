@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"terraform-resource/pkg/internal/buildlog"
+	"terraform-resource/pkg/internal/environ"
 )
 
 // The environment variables that this package defines.
@@ -94,18 +95,13 @@ func (e Engine) String() string {
 	return e.Kind.Title() + " " + e.Version.String()
 }
 
-func (e Engine) because(reason string) Engine {
-	e.Reason = reason
-	return e
-}
-
 // Constraint is one required_version and the file that holds it.
 type Constraint struct{ Text, File string }
 
 // Toolchain finds and installs engines.
 type Toolchain struct {
 	// Env is the process environment merged with the pipeline's `env`.
-	Env map[string]string
+	Env environ.Environ
 	// Mirror is engine_mirror.
 	Mirror string
 	Log    *buildlog.Log

@@ -10,6 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"terraform-resource/pkg/internal/diagnose"
 )
 
@@ -36,41 +40,56 @@ func findVersionFile(r Request) (*versionFile, error) {
 	if err != nil || !filepath.IsLocal(dir) {
 		input, dir = r.ModuleDir, "."
 	}
-	for ; ; dir = filepath.Dir(dir) {
-		if file, err := versionFileIn(input, dir, kinds); file != nil || err != nil || dir == "." {
+	for {
+		file, err := versionFileIn(input, dir, kinds)
+		if file != nil || err != nil || dir == "." {
 			return file, err
 		}
+		dir = filepath.Dir(dir)
 	}
 }
 
+// versionFileIn prefers an engine's own file to .tool-versions, which has a line for each tool.
 func versionFileIn(input, dir string, kinds []Kind) (*versionFile, error) {
-	for _, shared := range []bool{false, true} {
-		for _, kind := range kinds {
-			base, tool := "."+string(kind)+"-version", ""
-			if shared {
-				base, tool = ".tool-versions", string(kind)
-			}
-			name := filepath.Join(filepath.Base(input), dir, base)
-			content, err := os.ReadFile(filepath.Join(input, dir, base))
-			if errors.Is(err, fs.ErrNotExist) {
-				continue
-			}
-			if err != nil {
-				return nil, &diagnose.Problem{Summary: "cannot read " + name, Details: []string{err.Error()}, Advice: "Repair or remove it.", Err: err}
-			}
-			if text := entry(string(content), tool); text != "" {
-				return &versionFile{kind: kind, name: name, text: text}, nil
-			}
+	for _, place := range []struct {
+		kind       Kind
+		file, tool string
+	}{
+		{Terraform, ".terraform-version", ""},
+		{OpenTofu, ".opentofu-version", ""},
+		{Terraform, ".tool-versions", "terraform"},
+		{OpenTofu, ".tool-versions", "opentofu"},
+	} {
+		if !slices.Contains(kinds, place.kind) {
+			continue
+		}
+		name := filepath.Join(filepath.Base(input), dir, place.file)
+		content, err := readText(filepath.Join(input, dir, place.file))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, &diagnose.Problem{Summary: "cannot read " + name, Details: []string{err.Error()}, Advice: "Make it a text file in UTF-8, or remove it.", Err: err}
+		}
+		if text := entry(content, place.tool); text != "" {
+			return &versionFile{kind: place.kind, name: name, text: text}, nil
 		}
 	}
 	return nil, nil
 }
 
+func readText(path string) (string, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), content)
+	return string(text), err
+}
+
 // entry returns the first version listed for tool, or the first line when tool is empty.
 func entry(content, tool string) string {
-	for line := range strings.Lines(strings.TrimPrefix(content, "\ufeff")) {
+	for line := range strings.Lines(content) {
 		line, _, _ = strings.Cut(line, "#")
-		switch fields := strings.Fields(line); {
+		fields := strings.Fields(line)
+		switch {
 		case tool == "" && len(fields) > 0:
 			return strings.Join(fields, " ")
 		case len(fields) > 1 && fields[0] == tool:
