@@ -16,17 +16,17 @@ import (
 	"terraform-resource/pkg/internal/backend"
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/inputs"
 	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/state"
 )
 
 // savePlan is plan_only.
 func (p *put) savePlan(ctx context.Context) (Response, error) {
-	watch, err := p.module.Watch(p.buildDir)
+	watch, err := inputs.Watch(p.module, p.buildDir, p.notInputs())
 	if err != nil {
 		return Response{}, p.settle(ctx, backend.Incidental, err)
 	}
-	watch.Ignore(p.notInputs()...)
 
 	op := p.operation()
 	op.TextFile = p.tempFile("tfplan.txt")
@@ -54,10 +54,11 @@ func (p *put) savePlan(ctx context.Context) (Response, error) {
 			Name: p.env["BUILD_NAME"], ID: p.env["BUILD_ID"], URL: p.env["ATC_EXTERNAL_URL"],
 		},
 	}
-	if manifest.Inputs, err = watch.Finish(result.summary); err != nil {
+	var notices []string
+	if manifest.Inputs, notices, err = watch.Finish(result.summary); err != nil {
 		return Response{}, err
 	}
-	p.warn(watch.Notices())
+	p.warn(notices)
 	envelope, err := p.pack(ctx, &manifest, result, op.TextFile)
 	if err != nil {
 		return Response{}, err

@@ -34,7 +34,7 @@ func (p *put) prepare() (err error) {
 	if err := p.requireConfiguration(); err != nil {
 		return err
 	}
-	if err := module.RemoveLeftovers(p.around.ModuleDir, p.env["TF_DATA_DIR"]); err != nil {
+	if err := module.RemoveLeftovers(p.around.ModuleDir, environ.Of(p.env)); err != nil {
 		return err
 	}
 	if !p.PlanRun {
@@ -135,11 +135,7 @@ func (p *put) chooseEngine(ctx context.Context) error {
 }
 
 func (p *put) loadModule(kind toolchain.Kind) *module.Module {
-	m := module.Load(p.around.ModuleDir, kind == toolchain.OpenTofu)
-	if dir := p.env["TF_DATA_DIR"]; dir != "" {
-		m.DataDir = dir
-	}
-	return m
+	return module.Load(p.around.ModuleDir, environ.Of(p.env).DataDir(p.around.ModuleDir), module.Dialect(kind))
 }
 
 // useEngine makes release the only engine of this put, in the scratch directory too.
@@ -154,6 +150,7 @@ func (p *put) useEngine(release toolchain.Engine, m *module.Module) (err error) 
 		return err
 	}
 	p.engine.Release, p.module = release, m
+	p.engine.EphemeralVariables = m.EphemeralVariables()
 	p.warnOfHazards()
 	p.around.Engines = func(context.Context) iter.Seq2[toolchain.Engine, error] {
 		return func(yield func(toolchain.Engine, error) bool) { yield(release, nil) }

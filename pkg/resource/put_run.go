@@ -8,7 +8,7 @@ import (
 	"terraform-resource/pkg/internal/backend"
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
-	"terraform-resource/pkg/internal/module"
+	"terraform-resource/pkg/internal/inputs"
 	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/toolchain"
 )
@@ -143,5 +143,5 @@ func (p *put) initForPlan(ctx context.Context, saved savedPlan) error {
 		return nil
 	}
 	// Again, since init empties the directories of the modules that it downloads.
-	return module.RestoreGenerated(p.buildDir, p.around.ModuleDir, saved.Inputs)
+	return inputs.RestoreGenerated(p.buildDir, p.around.ModuleDir, saved.Inputs)
 }

@@ -16,7 +16,7 @@ type configured struct{ terraform, openTofu bool }
 
 // findConfiguration must be called before override files are placed in dir.
 func findConfiguration(dir string) configured {
-	return configured{terraform: len(module.OwnFiles(dir, false)) > 0, openTofu: len(module.OwnFiles(dir, true)) > 0}
+	return configured{terraform: len(module.OwnFiles(dir, module.Terraform)) > 0, openTofu: len(module.OwnFiles(dir, module.OpenTofu)) > 0}
 }
 
 // requireConfiguration refuses a directory that no engine could run. Engines
@@ -50,7 +50,7 @@ func (p *put) requireTerraformConfiguration() error {
 }
 
 func (p *put) suggestDirectories(problem *diagnose.Problem, kind toolchain.Kind) error {
-	if nearest := module.Nearest(p.buildDir, p.around.ModuleDir, kind == toolchain.OpenTofu); len(nearest) > 0 {
+	if nearest := module.Nearest(p.buildDir, p.around.ModuleDir, module.Dialect(kind)); len(nearest) > 0 {
 		problem.Details = append([]string{"The nearest directories that hold some:"}, nearest...)
 	}
 	return problem

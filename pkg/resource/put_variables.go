@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/state"
@@ -14,14 +15,14 @@ import (
 )
 
 // variables checks and writes the variables that only lets through; nil means all.
-func (p *put) variables(kind toolchain.Kind, only func(name string) bool) (vars.Prepared, error) {
+func (p *put) variables(only func(name string) bool) (vars.Prepared, error) {
 	dir, err := os.MkdirTemp(p.around.TempDir, "vars-")
 	if err != nil {
 		return vars.Prepared{}, err
 	}
 	input := vars.Input{
-		BuildDir: p.buildDir, ModuleDir: p.around.ModuleDir, OutDir: dir, OpenTofu: kind == toolchain.OpenTofu,
-		Remote: definition(p.Settings).Hosted(), Env: p.env, Strict: p.StrictVars, Only: only,
+		BuildDir: p.buildDir, Module: p.module, OutDir: dir,
+		Remote: definition(p.Settings).Hosted(), Env: environ.Of(p.env), Strict: p.StrictVars, Only: only,
 		SourceVars: p.SourceVars, ParamsVars: p.ParamsVars, VarFiles: p.VarFiles, FromFiles: p.VarsFromFiles,
 	}
 	if p.Storage != nil {
@@ -33,20 +34,20 @@ func (p *put) variables(kind toolchain.Kind, only func(name string) bool) (vars.
 }
 
 // named returns var files that hold just these variables.
-func (p *put) named(kind toolchain.Kind, names []string) ([]string, error) {
+func (p *put) named(names []string) ([]string, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	prepared, err := p.variables(kind, func(name string) bool { return slices.Contains(names, name) })
+	prepared, err := p.variables(func(name string) bool { return slices.Contains(names, name) })
 	return prepared.Files, err
 }
 
 // prepareEarlyVariables serves what an engine evaluates before it plans: module
 // sources, and the encryption settings without which no state can be read.
 func (p *put) prepareEarlyVariables(kind toolchain.Kind) (err error) {
-	if p.around.EarlyVarFiles, err = p.named(kind, p.module.EarlyVariables()); err != nil {
+	if p.around.EarlyVarFiles, err = p.named(p.module.EarlyVariables()); err != nil {
 		// The full check finds the same faults, together with all the others.
-		if _, whole := p.variables(kind, nil); whole != nil && !p.PlanRun {
+		if _, whole := p.variables(nil); whole != nil && !p.PlanRun {
 			return whole
 		}
 		return err
@@ -62,7 +63,7 @@ func (p *put) prepareEarlyVariables(kind toolchain.Kind) (err error) {
 
 // notInPlan names the variables that must be given again to apply a plan file.
 func (p *put) notInPlan() []string {
-	names := vars.Ephemeral(p.around.ModuleDir, p.engine.OpenTofu())
+	names := p.module.EphemeralVariables()
 	if p.engine.OpenTofu() {
 		names = append(names, p.module.EarlyVariables()...)
 	}
@@ -70,7 +71,7 @@ func (p *put) notInPlan() []string {
 }
 
 func (p *put) prepareVariables() error {
-	prepared, err := p.variables(p.engine.Release.Kind, nil)
+	prepared, err := p.variables(nil)
 	p.warn(prepared.Warnings)
 	p.varFiles, p.differences = prepared.Files, prepared.Differences
 	return err
@@ -81,14 +82,14 @@ func (p *put) besidePlan() ([]string, error) {
 	if p.engine.ComparesVariables() {
 		return p.varFiles, nil
 	}
-	return p.named(p.engine.Release.Kind, p.notInPlan())
+	return p.named(p.notInPlan())
 }
 
 // preparePlanVariables withholds every variable that the saved plan has fixed.
 func (p *put) preparePlanVariables(stored *saved.Plan) (err error) {
-	kind, again := p.engine.Release.Kind, p.notInPlan()
-	_, _ = p.variables(kind, func(string) bool { return true }) // only to learn what to mask
-	if p.againFiles, err = p.named(kind, again); err != nil {
+	again := p.notInPlan()
+	_, _ = p.variables(func(string) bool { return true }) // only to learn what to mask
+	if p.againFiles, err = p.named(again); err != nil {
 		return err
 	}
 	again = append(again, p.module.EarlyVariables()...)
@@ -106,7 +107,7 @@ func (p *put) preparePlanVariables(stored *saved.Plan) (err error) {
 // overrideAutoLoaded repeats the plan's values for the variables in
 // terraform.tfvars and its kin, since no flag keeps an engine from loading those.
 func (p *put) overrideAutoLoaded(stored *saved.Plan, except []string) error {
-	names, err := vars.AutoLoaded(p.buildDir, p.around.ModuleDir)
+	names, err := vars.AutoLoaded(p.buildDir, p.module)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/inputs"
 	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/toolchain"
@@ -141,20 +142,20 @@ func (p *put) verifyState(saved savedPlan) error {
 
 // verifyInputs compares the files with those that were planned, and puts back what travels with the plan.
 func (p *put) verifyInputs(m saved.Manifest) error {
-	changes, err := module.Changes(p.buildDir, p.around.ModuleDir, m.Engine == string(toolchain.OpenTofu), m.Inputs)
+	changes, err := inputs.Changes(p.buildDir, p.around.ModuleDir, module.Dialect(m.Engine), m.Inputs)
 	if err != nil {
 		return err
 	}
 	var list []string
 	for _, change := range changes {
-		list = append(list, fmt.Sprintf("%-8s %s", change.Kind, change.Path))
+		list = append(list, change.String())
 	}
 	switch {
 	case len(changes) == 0:
 	case p.OnChangedInputs == config.WarnOnChange:
 		p.log.Warnf("these inputs differ from the plan's, and are used as they are now:\n  %s", strings.Join(list, "\n  "))
 	case p.OnChangedInputs == config.RestoreOnChange:
-		if err := module.RestoreInputs(p.buildDir, m.Inputs, changes); err != nil {
+		if err := inputs.RestoreInputs(p.buildDir, changes); err != nil {
 			return err
 		}
 		p.log.Printf("Put back as they were when planned:\n  %s", strings.Join(list, "\n  "))
@@ -165,5 +166,5 @@ func (p *put) verifyInputs(m saved.Manifest) error {
 			Advice:  planAgain + ", or set `on_changed_inputs: restore`\nto apply with the files as they were when planned.",
 		}
 	}
-	return module.RestoreGenerated(p.buildDir, p.around.ModuleDir, m.Inputs)
+	return inputs.RestoreGenerated(p.buildDir, p.around.ModuleDir, m.Inputs)
 }

@@ -41,6 +41,8 @@ type Engine struct {
 	Release toolchain.Engine
 	// EarlyVarFiles are passed to the commands that evaluate variables without planning.
 	EarlyVarFiles []string
+	// EphemeralVariables are the root variables that a plan file does not hold.
+	EphemeralVariables []string
 
 	dir      string
 	tf       *tfexec.Terraform

@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"terraform-resource/pkg/internal/diagnose"
-	"terraform-resource/pkg/internal/vars"
 )
 
 // Mode is what a plan aims at.
@@ -195,7 +194,7 @@ func (e *Engine) besidePlan(user flags, op Operation) flags {
 			return false
 		}
 		if name, _, _ := strings.Cut(f.value, "="); f.name == "var" {
-			return !slices.Contains(vars.Ephemeral(e.dir, e.OpenTofu()), name)
+			return !slices.Contains(e.EphemeralVariables, name)
 		}
 		return slices.Contains(planning, f.name)
 	})

@@ -1,16 +1,20 @@
 package module
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/state"
 )
 
@@ -20,15 +24,16 @@ const (
 	importsFile = "zz_terraform_resource_imports.tf"
 )
 
-func isAddition(name string) bool { return strings.HasSuffix(name, backendFile) || name == importsFile }
+// IsAddition reports whether a file of this name is one that a put adds.
+func IsAddition(name string) bool { return strings.HasSuffix(name, backendFile) || name == importsFile }
 
 // SetBackend makes block, a complete `terraform { ... }` block for the backend
 // type typ, replace any backend or cloud block in the module.
 func (m *Module) SetBackend(block, typ string) (undo func(), err error) {
 	// The engine applies override files in the order of their names, and the last backend wins.
 	name := backendFile
-	for _, f := range m.root.files {
-		if theirs := filepath.Base(f.path); f.override && theirs > name {
+	for _, file := range m.Root.Files {
+		if theirs := filepath.Base(file.Path); isOverride(theirs) && theirs > name {
 			name = theirs + "_" + backendFile
 		}
 	}
@@ -52,13 +57,12 @@ func (m *Module) SetImports(imports []Import) (undo func(), err error) {
 // Imported returns the addresses that the root module's own import blocks spell out.
 func (m *Module) Imported() map[string]bool {
 	addresses := map[string]bool{}
-	for _, f := range m.root.files {
-		for _, block := range f.blocks("import", "to") {
-			if to := argument(block.Body, "to"); to != nil {
-				if traversal, diags := hcl.AbsTraversalForExpr(to); !diags.HasErrors() {
-					addresses[state.Address(traversal)] = true
-				}
-			}
+	for _, block := range m.Root.find("import") {
+		if block.Expr("to") == nil {
+			continue
+		}
+		if traversal, diags := hcl.AbsTraversalForExpr(block.Expr("to")); !diags.HasErrors() {
+			addresses[state.Address(traversal)] = true
 		}
 	}
 	return addresses
@@ -66,7 +70,7 @@ func (m *Module) Imported() map[string]bool {
 
 // add writes a file into the root module. what names its content for an error.
 func (m *Module) add(name, what string, content []byte) (undo func(), err error) {
-	path := filepath.Join(m.root.path, name)
+	path := filepath.Join(m.Root.Path, name)
 	undo = func() { _ = os.Remove(path) }
 	undo() // a link of that name must not be followed
 	if err := os.WriteFile(path, content, 0o600); err != nil {
@@ -79,4 +83,22 @@ func (m *Module) add(name, what string, content []byte) (undo func(), err error)
 		}
 	}
 	return undo, nil
+}
+
+// RemoveLeftovers keeps what an earlier run left in dir from shaping this one.
+func RemoveLeftovers(dir string, env environ.Environ) error {
+	// Only a put that was killed leaves this file, and the engine would make its imports.
+	leftovers := []string{filepath.Join(dir, importsFile)}
+	// Init keeps a downloaded module that this list names, even if its branch or
+	// version range now gives another. A pipeline that sets TF_DATA_DIR asks for that.
+	if env.Get("TF_DATA_DIR") == "" {
+		leftovers = append(leftovers, filepath.Join(env.DataDir(dir), moduleList))
+	}
+	for _, path := range leftovers {
+		err := os.Remove(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			return err
+		}
+	}
+	return nil
 }

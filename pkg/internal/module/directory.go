@@ -2,9 +2,9 @@ package module
 
 import (
 	"bytes"
+	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -13,144 +13,145 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// directory holds the configuration files of one module in the order in which
-// the engine merges them: ordinary files, then override files.
-type directory struct {
-	path  string
-	files []*file
+// Directory is the configuration of one module. Its Path has no links in it.
+type Directory struct {
+	Path  string
+	Files []File
+	// unreadable says that a file which the engine loads is missing from Files.
+	unreadable bool
 }
 
-// file is parsed at most once, and only when a question concerns it.
-type file struct {
-	path     string
-	override bool
-	content  []byte
-
-	once   sync.Once
-	native []byte // content in native syntax; the ranges in parsed refer to it
-	parsed hclsyntax.Blocks
+// File is one configuration file, as it was when its directory was loaded.
+type File struct {
+	Path    string
+	Content []byte
+	// parse does its work once. After an error it still returns the blocks that it understood.
+	parse func() ([]*Block, hcl.Diagnostics)
 }
 
-// declaration is a top-level block with its overrides merged in.
-type declaration struct {
-	labels    []string
-	arguments map[string]hclsyntax.Expression
-	nested    hclsyntax.Blocks
+// Block is a block in either syntax. File and Line say where it starts.
+type Block struct {
+	Type      string
+	Labels    []string
+	Arguments map[string]Argument
+	Blocks    []*Block
+	File      string
+	Line      int
 }
 
-func readDirectory(path string, openTofu bool) *directory {
-	dir := &directory{path: path}
-	for _, name := range configurationFiles(path, openTofu) {
-		if content, err := os.ReadFile(filepath.Join(path, name)); err == nil {
-			dir.files = append(dir.files, &file{path: filepath.Join(path, name), override: isOverride(name), content: content})
+// Argument is an expression in native syntax, with the text that its ranges refer to.
+type Argument struct {
+	Expr   hclsyntax.Expression
+	Source []byte
+}
+
+// Address is the type and the labels of the block, such as "data.archive_file.app".
+func (b *Block) Address() string { return strings.Join(append([]string{b.Type}, b.Labels...), ".") }
+
+// Name is the label of a block that has one, such as a variable.
+func (b *Block) Name() string { return strings.Join(b.Labels, ".") }
+
+// Expr returns the expression of an argument, or nil if the block does not set it.
+func (b *Block) Expr(name string) hclsyntax.Expression { return b.Arguments[name].Expr }
+
+func readDirectory(path string, dialect Dialect) *Directory {
+	dir := &Directory{Path: path}
+	for _, name := range Files(path, dialect) {
+		name = filepath.Join(path, name)
+		content, err := os.ReadFile(name)
+		if err != nil {
+			dir.unreadable = true
+			continue
 		}
+		parse := sync.OnceValues(func() ([]*Block, hcl.Diagnostics) { return parseFile(name, content) })
+		dir.Files = append(dir.Files, File{Path: name, Content: content, parse: parse})
 	}
 	return dir
 }
 
-// configurationFiles names the user's files that the engine loads from dir.
-func configurationFiles(dir string, openTofu bool) []string {
-	entries, _ := os.ReadDir(dir)
-	present := map[string]bool{}
-	for _, entry := range entries {
-		present[entry.Name()] = !entry.IsDir()
+func parseFile(path string, content []byte) ([]*Block, hcl.Diagnostics) {
+	if strings.HasSuffix(path, ".json") {
+		return parseJSON(path, content)
 	}
-	var ordinary, overrides []string
-	for _, entry := range entries {
-		name := entry.Name()
-		stem, extension := splitExtension(name)
-		switch {
-		case extension == "", entry.IsDir(), strings.HasPrefix(name, "."), isAddition(name):
-		case strings.HasPrefix(extension, ".tofu") && !openTofu:
-		case strings.HasPrefix(extension, ".tf") && openTofu && present[stem+".tofu"+extension[len(".tf"):]]:
-		case isOverride(name):
-			overrides = append(overrides, name)
-		default:
-			ordinary = append(ordinary, name)
+	file, diags := hclsyntax.ParseConfig(content, path, hcl.InitialPos)
+	return nativeBlocks(file.Body.(*hclsyntax.Body), content), diags
+}
+
+func nativeBlocks(body *hclsyntax.Body, source []byte) []*Block {
+	var blocks []*Block
+	for _, parsed := range body.Blocks {
+		if parsed.Body == nil {
+			continue // the parser gave up on it
 		}
+		block := newBlock(parsed.AsHCLBlock())
+		block.Blocks = nativeBlocks(parsed.Body, source)
+		for name, attribute := range parsed.Body.Attributes {
+			block.Arguments[name] = Argument{attribute.Expr, source}
+		}
+		blocks = append(blocks, block)
 	}
-	return append(ordinary, overrides...)
+	return blocks
 }
 
-func splitExtension(name string) (stem, extension string) {
-	for _, extension := range []string{".tf", ".tf.json", ".tofu", ".tofu.json"} {
-		if stem, ok := strings.CutSuffix(name, extension); ok {
-			return stem, extension
-		}
-	}
-	return name, ""
+func newBlock(header *hcl.Block) *Block {
+	at := header.DefRange
+	return &Block{Type: header.Type, Labels: header.Labels, Arguments: map[string]Argument{}, File: at.Filename, Line: at.Start.Line}
 }
 
-func isOverride(name string) bool {
-	stem, _ := splitExtension(name)
-	return stem == "override" || strings.HasSuffix(stem, "_override")
-}
-
-// blocks returns the top-level blocks of one type, or none if the file lacks
-// the word that the caller is looking for. That spares most files the parser.
-func (f *file) blocks(typ, word string) hclsyntax.Blocks {
-	if !bytes.Contains(f.content, []byte(word)) || !bytes.Contains(f.content, []byte(typ)) {
-		return nil
-	}
-	return ofType(f.allBlocks(), typ)
-}
-
-func (f *file) allBlocks() hclsyntax.Blocks {
-	f.once.Do(func() {
-		f.native = f.content
-		if strings.HasSuffix(f.path, ".json") {
-			f.native = nativeSyntax(f.content)
-		}
-		// After an error the parser still returns what it understood.
-		parsed, _ := hclsyntax.ParseConfig(f.native, f.path, hcl.InitialPos)
-		if body, ok := parsed.Body.(*hclsyntax.Body); ok {
-			f.parsed = slices.DeleteFunc(body.Blocks, func(b *hclsyntax.Block) bool { return b.Body == nil })
-		}
-	})
-	return f.parsed
-}
-
-// declarations merges the blocks of one type that have the same labels.
-func (d *directory) declarations(typ, word string) []*declaration {
-	var all []*declaration
-	byLabels := map[string]*declaration{}
-	for _, f := range d.files {
-		for _, block := range f.blocks(typ, word) {
-			if len(block.Labels) == 0 && typ != "locals" {
-				continue
-			}
-			key := strings.Join(block.Labels, ".")
-			if byLabels[key] == nil {
-				byLabels[key] = &declaration{labels: block.Labels, arguments: map[string]hclsyntax.Expression{}}
-				all = append(all, byLabels[key])
-			}
-			merged := byLabels[key]
-			for name, attribute := range block.Body.Attributes {
-				merged.arguments[name] = attribute.Expr
-			}
-			merged.nested = append(merged.nested, block.Body.Blocks...)
+// Blocks returns the top-level blocks of the files that hold word. Parsing is
+// most of the cost of loading, and a rare word spares most files the parser.
+func (d *Directory) Blocks(word string) []*Block {
+	var all []*Block
+	for _, file := range d.Files {
+		if bytes.Contains(file.Content, []byte(word)) {
+			blocks, _ := file.parse()
+			all = append(all, blocks...)
 		}
 	}
 	return all
 }
 
-func ofType(blocks hclsyntax.Blocks, typ string) hclsyntax.Blocks {
-	var found hclsyntax.Blocks
+// find returns the top-level blocks of one type.
+func (d *Directory) find(typ string) []*Block { return ofType(d.Blocks(typ), typ) }
+
+// settings returns the blocks of one type that stand inside `terraform` blocks.
+func (d *Directory) settings(typ string) []*Block {
+	var found []*Block
+	for _, terraform := range ofType(d.Blocks(typ), "terraform") {
+		found = append(found, ofType(terraform.Blocks, typ)...)
+	}
+	return found
+}
+
+func ofType(blocks []*Block, typ string) []*Block {
+	var found []*Block
 	for _, block := range blocks {
-		if block.Type == typ && block.Body != nil {
+		if block.Type == typ {
 			found = append(found, block)
 		}
 	}
 	return found
 }
 
-func argument(body *hclsyntax.Body, name string) hclsyntax.Expression {
-	if attribute := body.Attributes[name]; attribute != nil {
-		return attribute.Expr
+// Merge applies overrides: it returns one block for each address, with the last
+// value of each argument and with the nested blocks of all.
+func Merge(blocks []*Block) []*Block {
+	var all []*Block
+	byAddress := map[string]*Block{}
+	for _, block := range blocks {
+		merged := byAddress[block.Address()]
+		if merged == nil {
+			merged = &Block{Type: block.Type, Labels: block.Labels, Arguments: map[string]Argument{}}
+			byAddress[block.Address()] = merged
+			all = append(all, merged)
+		}
+		maps.Copy(merged.Arguments, block.Arguments)
+		merged.Blocks = append(merged.Blocks, block.Blocks...)
 	}
-	return nil
+	return all
 }
 
+// literal returns the value of an expression that is a constant string.
 func literal(expr hcl.Expression) (string, bool) {
 	if expr == nil {
 		return "", false

@@ -1,6 +1,6 @@
-// Package module reads the user's configuration directory: what it requires of
-// the engine and of providers, and which files a plan of it depends on. It also
-// places the files that a put adds to that directory.
+// Package module is the only loader of the user's configuration. It knows which
+// files the engine loads, and what they require of the engine, of providers and
+// of variables. It also places the files that a put adds to them.
 package module
 
 import (
@@ -12,46 +12,45 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"terraform-resource/pkg/internal/environ"
 )
 
-const (
-	defaultDataDir = ".terraform"
-	// moduleList is where init records, in the data directory, the modules that it has installed.
-	moduleList = "modules/modules.json"
-)
+// moduleList is where init records, in the data directory, the modules that it has installed.
+const moduleList = "modules/modules.json"
 
 // Module is a root module with the modules that it calls.
 type Module struct {
-	// DataDir is the engine's TF_DATA_DIR, absolute or relative to the module.
+	Root *Directory
+	// DataDir is the directory that init fills, as a path without links.
 	DataDir string
 
-	openTofu bool
-	root     *directory
-	local    []*directory // the root, then every module reached by local paths
-	loaded   map[string]*directory
-	remote   bool
+	dialect Dialect
+	local   []*Directory // the root, then every module reached by local paths
+	remote  bool
+	// loaded caches directories by path. Downloaded ones can only be read after init.
+	loaded map[string]*Directory
 }
 
-// Constraint is one required_version argument.
+// Constraint is one required_version argument. File is relative to the root module.
 type Constraint struct{ Text, File string }
 
-// Provider is one required_providers entry that has a source.
+// Provider is one required_providers entry that has a source. File is relative to the root module.
 type Provider struct{ LocalName, Source, File string }
 
-// Load reads the module in dir and its local children. It never fails: what
-// cannot be read or parsed is left for the engine to report.
-func Load(dir string, openTofu bool) *Module {
-	m := &Module{DataDir: defaultDataDir, openTofu: openTofu, loaded: map[string]*directory{}}
-	m.root = m.directory(dir)
-	m.local = []*directory{m.root}
+// Load reads the module in dir and its local children. dataDir is what
+// environ.DataDir gives for dir. Load never fails: what cannot be read or parsed
+// is left for the engine to report.
+func Load(dir, dataDir string, dialect Dialect) *Module {
+	m := &Module{DataDir: RealPath(dataDir), dialect: dialect, loaded: map[string]*Directory{}}
+	m.Root = m.directory(dir)
+	m.local = []*Directory{m.Root}
 	for i := 0; i < len(m.local); i++ {
-		parent := m.local[i]
-		for _, call := range parent.declarations("module", "source") {
-			source, ok := localSource(call)
-			if !ok {
+		for _, call := range Merge(m.local[i].find("module")) {
+			child := m.LocalChild(m.local[i], call)
+			if child == nil {
 				m.remote = true
-			} else if child := m.directory(filepath.Join(parent.path, source)); !slices.Contains(m.local, child) {
+			} else if !slices.Contains(m.local, child) {
 				m.local = append(m.local, child)
 			}
 		}
@@ -59,77 +58,99 @@ func Load(dir string, openTofu bool) *Module {
 	return m
 }
 
+func (m *Module) directory(path string) *Directory {
+	path = RealPath(path)
+	if m.loaded[path] == nil {
+		m.loaded[path] = readDirectory(path, m.dialect)
+	}
+	return m.loaded[path]
+}
+
+// LocalChild returns the module that a module block in parent calls, or nil if its source is no local path.
+func (m *Module) LocalChild(parent *Directory, call *Block) *Directory {
+	source, _ := literal(call.Expr("source"))
+	source = strings.ReplaceAll(source, `\`, "/")
+	if !strings.HasPrefix(source, "./") && !strings.HasPrefix(source, "../") {
+		return nil
+	}
+	return m.directory(filepath.Join(parent.Path, source))
+}
+
 // HasRemoteModules reports whether init may download a module.
 func (m *Module) HasRemoteModules() bool { return m.remote }
 
-// RequiredVersions returns the constraints of the root and local modules. File
-// is relative to the root module.
+// Installed maps the key of each module call that init has resolved by now, such
+// as "network.subnets", to its directory.
+func (m *Module) Installed() map[string]*Directory {
+	var list struct{ Modules []struct{ Key, Dir string } }
+	data, err := os.ReadFile(filepath.Join(m.DataDir, moduleList))
+	if err != nil || json.Unmarshal(data, &list) != nil {
+		return nil
+	}
+	dirs := map[string]*Directory{}
+	for _, record := range list.Modules {
+		if record.Dir != "" {
+			dirs[record.Key] = m.directory(environ.Resolve(m.Root.Path, record.Dir))
+		}
+	}
+	return dirs
+}
+
+// Directories returns the local modules, then those that init has installed by now.
+func (m *Module) Directories() []*Directory {
+	dirs := slices.Clone(m.local)
+	installed := m.Installed()
+	for _, key := range slices.Sorted(maps.Keys(installed)) {
+		if !slices.Contains(dirs, installed[key]) {
+			dirs = append(dirs, installed[key])
+		}
+	}
+	return dirs
+}
+
+// RequiredVersions returns the constraints of the root and local modules.
 func (m *Module) RequiredVersions() []Constraint {
 	var all []Constraint
 	for _, dir := range m.local {
 		var effective []Constraint
-		for _, f := range dir.files {
-			var found []Constraint
-			for _, block := range f.blocks("terraform", "required_version") {
-				if text, ok := literal(argument(block.Body, "required_version")); ok {
-					found = append(found, Constraint{Text: text, File: m.relative(f.path)})
-				}
+		for _, block := range ofType(dir.Blocks("required_version"), "terraform") {
+			text, ok := literal(block.Expr("required_version"))
+			if !ok {
+				continue
 			}
-			if f.override && len(found) > 0 {
-				effective = nil
+			file, _ := Within(m.Root.Path, block.File)
+			// The constraints of an override file replace those of every file before it.
+			if isOverride(filepath.Base(file)) {
+				effective = slices.DeleteFunc(effective, func(c Constraint) bool { return c.File != file })
 			}
-			effective = append(effective, found...)
+			effective = append(effective, Constraint{Text: text, File: file})
 		}
 		all = append(all, effective...)
 	}
 	return all
 }
 
-// Providers returns the entries of the root and local modules, and of the
-// modules that have been downloaded by now.
+// Providers returns the entries of every module in Directories.
 func (m *Module) Providers() []Provider {
 	var all []Provider
-	for _, dir := range m.directories() {
-		all = append(all, m.providersOf(dir)...)
-	}
-	return all
-}
-
-// directories returns the local modules, then those that init has installed.
-func (m *Module) directories() []*directory {
-	dirs := slices.Clone(m.local)
-	installed := m.installed()
-	for _, key := range slices.Sorted(maps.Keys(installed)) {
-		if dir := m.directory(installed[key]); !slices.Contains(dirs, dir) {
-			dirs = append(dirs, dir)
-		}
-	}
-	return dirs
-}
-
-func (m *Module) providersOf(dir *directory) []Provider {
-	byName := map[string]Provider{}
-	for _, f := range dir.files {
-		for _, settings := range f.blocks("terraform", "required_providers") {
-			for _, block := range ofType(settings.Body.Blocks, "required_providers") {
-				for name, entry := range block.Body.Attributes {
-					byName[name] = Provider{LocalName: name, Source: providerSource(entry.Expr), File: m.relative(f.path)}
-				}
+	for _, dir := range m.Directories() {
+		byName := map[string]Provider{}
+		for _, block := range dir.settings("required_providers") {
+			file, _ := Within(m.Root.Path, block.File)
+			for name, entry := range block.Arguments {
+				byName[name] = Provider{LocalName: name, Source: providerSource(entry.Expr), File: file}
 			}
 		}
-	}
-	var providers []Provider
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		if byName[name].Source != "" {
-			providers = append(providers, byName[name])
+		for _, name := range slices.Sorted(maps.Keys(byName)) {
+			all = append(all, byName[name])
 		}
 	}
-	return providers
+	return slices.DeleteFunc(all, func(p Provider) bool { return p.Source == "" })
 }
 
 // providerSource takes the entry apart because configuration_aliases, which may
 // stand beside source, cannot be evaluated.
-func providerSource(entry hclsyntax.Expression) string {
+func providerSource(entry hcl.Expression) string {
 	pairs, _ := hcl.ExprMap(entry)
 	for _, pair := range pairs {
 		if key, _ := literal(pair.Key); key == "source" {
@@ -138,75 +159,4 @@ func providerSource(entry hclsyntax.Expression) string {
 		}
 	}
 	return ""
-}
-
-// installed maps the key of each module call that init has resolved, such as
-// "network.subnets", to its directory.
-func (m *Module) installed() map[string]string {
-	var manifest struct{ Modules []struct{ Key, Dir string } }
-	data, err := os.ReadFile(filepath.Join(m.dataDir(), moduleList))
-	if err != nil || json.Unmarshal(data, &manifest) != nil {
-		return nil
-	}
-	dirs := map[string]string{}
-	for _, record := range manifest.Modules {
-		dirs[record.Key] = from(m.root.path, record.Dir)
-	}
-	return dirs
-}
-
-func (m *Module) dataDir() string {
-	if m.DataDir == "" {
-		return from(m.root.path, defaultDataDir)
-	}
-	return from(m.root.path, m.DataDir)
-}
-
-func (m *Module) directory(path string) *directory {
-	path = physical(path)
-	if m.loaded[path] == nil {
-		m.loaded[path] = readDirectory(path, m.openTofu)
-	}
-	return m.loaded[path]
-}
-
-func (m *Module) relative(path string) string {
-	if rel, err := filepath.Rel(m.root.path, path); err == nil {
-		return filepath.ToSlash(rel)
-	}
-	return path
-}
-
-func localSource(call *declaration) (string, bool) {
-	source, _ := literal(call.arguments["source"])
-	source = strings.ReplaceAll(source, `\`, "/")
-	return source, strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../")
-}
-
-// from resolves path as a program running in dir would.
-func from(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-// physical makes path absolute and resolves the links in the part that exists.
-func physical(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		path = abs
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(physical(parent), filepath.Base(path))
-	}
-	return path
-}
-
-// within returns path relative to dir, with slashes, if it lies there.
-func within(dir, path string) (string, bool) {
-	rel, err := filepath.Rel(dir, path)
-	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/plan/plantest"
 )
 
@@ -39,6 +40,31 @@ func mentions(t *testing.T, err error, parts ...string) {
 	}
 }
 
+func load(dir string, dialect Dialect) *Module {
+	return Load(dir, environ.Environ{}.DataDir(dir), dialect)
+}
+
+func TestWhichFilesAreLoaded(t *testing.T) {
+	dir := files{
+		"a_override.tf": "", "b.tf": "", "b.tofu": "", "b.tf.json": "", "c.tofu.json": "", "override.tofu": "",
+		".hidden.tf": "", "backup.tf~": "", "directory.tf/x.tf": "", "terraform.tfvars": "", backendFile: "", importsFile: "",
+	}.Write(t, t.TempDir())
+	equal(t, Files(dir, Terraform), []string{"b.tf", "b.tf.json", "a_override.tf"})
+	equal(t, Files(dir, OpenTofu), []string{"b.tf.json", "b.tofu", "c.tofu.json", "a_override.tf", "override.tofu"})
+	equal(t, OwnFiles(dir, Terraform), []string{"b.tf", "b.tf.json"})
+	equal(t, UnreadByTerraform(dir), []string{"c.tofu.json"})
+}
+
+func TestEncryptionOverrides(t *testing.T) {
+	settings := func(state string) string { return "terraform {\n encryption {\n state {\n" + state + "\n}\n}\n}\n" }
+	m := load(files{
+		"main.tf":     settings("enforced = true\n method = method.a.old\n fallback {\n method = method.a.older\n fallback {}\n}"),
+		"override.tf": settings("enforced = false\n method = method.a.new\n fallback { method = method.a.old }"),
+	}.Write(t, t.TempDir()), OpenTofu)
+	equal(t, strings.Join(strings.Fields(string(m.Encryption())), " "),
+		"terraform { encryption { state { enforced = true method = method.a.new fallback { method = method.a.old } } } } locals { }")
+}
+
 func TestRequirements(t *testing.T) {
 	dir := filepath.Join(files{
 		"root/versions.tf": `terraform {
@@ -59,9 +85,9 @@ func TestRequirements(t *testing.T) {
 		"child/broken.tf.json": `{"terraform": {"required_version": `,
 	}.Write(t, t.TempDir()), "root")
 
-	m := Load(dir, false)
+	m := Load(dir, filepath.Join(dir, "data"), Terraform)
 	equal(t, m.RequiredVersions(), []Constraint{{">= 1.0", "versions.tf"}, {"< 3", "../child/override.tf"}})
-	equal(t, Load(dir, true).RequiredVersions()[0], Constraint{">= 1.8", "versions.tofu"})
+	equal(t, load(dir, OpenTofu).RequiredVersions()[0], Constraint{">= 1.8", "versions.tofu"})
 	equal(t, m.HasRemoteModules(), false)
 	local := []Provider{{"dns", "acme/dns", "versions.tf"}, {"old", "acme/new", "a_override.tf"}, {"j", "acme/j", "../child/main.tf.json"}}
 	equal(t, m.Providers(), local)
@@ -71,14 +97,13 @@ func TestRequirements(t *testing.T) {
 		"data/modules/r/main.tf":    "terraform {\n required_providers {\n r = { source = \"acme/r\" }\n}\n}",
 		"remote.tf":                 `module "r" { source = "acme/r/aws" }`,
 	}.Write(t, dir)
-	m.DataDir = "data"
 	equal(t, m.Providers(), append(local, Provider{"r", "acme/r", "data/modules/r/main.tf"}))
-	equal(t, Load(dir, false).HasRemoteModules(), true)
-	equal(t, Load(filepath.Join(dir, "absent"), false).Providers(), nil)
+	equal(t, load(dir, Terraform).HasRemoteModules(), true)
+	equal(t, load(filepath.Join(dir, "absent"), Terraform).Providers(), nil)
 }
 
 func TestEarlyVariables(t *testing.T) {
-	m := Load(files{
+	m := load(files{
 		"main.tf": `
 			locals { ref = "v${var.release}" }
 			module "a" {
@@ -91,7 +116,7 @@ func TestEarlyVariables(t *testing.T) {
 			  origin = var.origin
 			}`,
 		"b/main.tf": `module "c" { source = var.origin }`,
-	}.Write(t, t.TempDir()), true)
+	}.Write(t, t.TempDir()), OpenTofu)
 	equal(t, m.EarlyVariables(), []string{"origin", "release"})
 	equal(t, m.Encryption(), nil)
 }

@@ -1,77 +1,88 @@
 package vars
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"terraform-resource/pkg/internal/module"
 )
 
+const byteOrderMark = "\uFEFF"
+
+// AutoLoaded names the variables that are set in the var files which the engine
+// loads by itself. It refuses a file that cannot be used, since nothing keeps
+// the engine from loading it, even to apply a saved plan.
+func AutoLoaded(buildDir string, m *module.Module) ([]string, error) {
+	var names []string
+	faults := &report{}
+	for _, from := range autoFiles(buildDir, m.Root.Path, nil, &report{}) {
+		if from.err != nil {
+			faults.unreadable(from.err)
+		}
+		for _, e := range from.entries {
+			names = append(names, e.key)
+		}
+	}
+	_, err := faults.conclude()
+	return names, err
+}
+
 // autoFiles reads the var files that the engine loads by itself, in its order.
-func autoFiles(in Input, report *report) []*source {
-	listing, _ := os.ReadDir(in.ModuleDir) // the engine reports a directory that it cannot read
+func autoFiles(buildDir, moduleDir string, varFiles []string, report *report) []*source {
+	listing, _ := os.ReadDir(moduleDir) // the engine reports a directory that it cannot read
 	var first, rest []*source
 	for _, file := range listing {
 		name := file.Name()
-		path := relative(in.BuildDir, filepath.Join(in.ModuleDir, name))
+		path := shown(buildDir, filepath.Join(moduleDir, name))
+		listed := slices.ContainsFunc(varFiles, func(listed string) bool { return filepath.Clean(listed) == path })
 		switch {
-		case isAutoLoaded(name) && strings.Contains(name, ".auto."):
-			rest = append(rest, autoFile(in.BuildDir, path, report))
-		case isAutoLoaded(name):
-			first = append(first, autoFile(in.BuildDir, path, report))
-		case isAutoLoaded(strings.ToLower(name)) && !in.lists(path):
+		case module.IsAutoLoaded(name) && strings.Contains(name, ".auto."):
+			rest = append(rest, autoFile(buildDir, path, report))
+		case module.IsAutoLoaded(name):
+			first = append(first, autoFile(buildDir, path, report))
+		case module.IsAutoLoaded(strings.ToLower(name)) && !listed:
 			report.add(doubt, path+": the engine does not load this file, because of the upper case in its name; rename it or add it to `var_files`")
 		}
 	}
 	return append(first, rest...)
 }
 
-func isAutoLoaded(name string) bool {
-	name = strings.TrimSuffix(name, ".json")
-	return name == "terraform.tfvars" || strings.HasSuffix(name, ".auto.tfvars")
-}
-
-func (in Input) lists(path string) bool {
-	for _, listed := range in.VarFiles {
-		if filepath.Clean(listed) == path {
-			return true
-		}
-	}
-	return false
-}
-
+// autoFile takes the bytes as they are, because the engine does: it decodes nothing, and passes over any byte in a comment.
 func autoFile(buildDir, path string, report *report) *source {
 	from := &source{kind: fromAutoFile, name: path}
 	data, err := readFile(buildDir, path)
-	if err == nil {
-		err = from.parse(data, report)
+	text := strings.TrimPrefix(data, byteOrderMark)
+	switch flaw := unloadable(path, data); {
+	case err != nil:
+	case isEncrypted(text): // an encrypted .tfvars file is JSON, but renaming it would not help
+		err = errEncrypted
+	case flaw != "":
+		from.err = fmt.Errorf("%s: the engine loads this file itself and %s", path, flaw)
+		return from
+	default:
+		err = from.parse(text, report)
 	}
-	// An encrypted .tfvars file is JSON, but renaming it would not help.
-	if flaw := unloadable(path, data); flaw != "" && !errors.Is(err, errEncrypted) {
-		from.err = fmt.Errorf("%s: the engine loads this file itself and %s, or give it a name that is not loaded automatically and add it to `var_files`", path, flaw)
-	} else if err != nil {
-		from.err = inFile("terraform_source", path, err)
-	}
+	from.err = inFile("terraform_source", path, err)
 	return from
 }
 
-// unloadable says why every engine rejects a file that var_files would accept.
-// No flag keeps an engine from loading it, and its own error shows the content.
-func unloadable(path string, data []byte) string {
+// unloadable says why every engine rejects a file. No flag keeps an engine from
+// loading it, and its own error shows the content.
+func unloadable(path, data string) string {
+	const orRename = ", or give it a name that is not loaded automatically and add it to `var_files`"
 	isJSON := strings.HasSuffix(path, ".json")
 	switch {
-	case data == nil:
-		return ""
-	case wideEncoding(data) != nil:
+	case strings.Contains(data, "\x00"), isJSON && !isText(data):
 		return "reads only UTF-8; save it as UTF-8"
-	case isJSON && bytes.HasPrefix(data, []byte(byteOrderMark)):
-		return "rejects a byte order mark in JSON; save it without one"
-	case isJSON && len(bytes.TrimSpace(data)) == 0:
-		return "rejects empty JSON; put {} in it"
-	case !isJSON && startsAsJSON(strings.TrimPrefix(string(data), byteOrderMark)):
-		return "takes it for HCL; add .json to its name"
+	case isJSON && strings.HasPrefix(data, byteOrderMark):
+		return "rejects a byte order mark in JSON; save it without one" + orRename
+	case isJSON && strings.TrimSpace(data) == "":
+		return "rejects empty JSON; put {} in it" + orRename
+	case !isJSON && startsAsJSON(strings.TrimPrefix(data, byteOrderMark)):
+		return "takes it for HCL; add .json to its name" + orRename
 	}
 	return ""
 }

@@ -7,11 +7,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/module"
 )
 
 // hiddenKey stands for a key that is part of a secret value.
@@ -23,7 +25,7 @@ const hiddenKey = "[<sensitive>]"
 type checker struct {
 	report   *report
 	from     *source
-	variable *variable
+	variable *module.Variable
 	secret   bool
 	// mismatch is how much a wrong type weighs: less when the value may not be the last.
 	mismatch severity
@@ -32,22 +34,33 @@ type checker struct {
 	collections []collection
 }
 
-func checkVariable(a assignment, module declarations, unsure bool, findings *report) {
-	v := module.variables[a.key]
+func checkVariable(a assignment, declared declarations, mismatch severity, findings *report) {
+	v := declared[a.key]
+	c := &checker{report: findings, from: a.from, variable: v, secret: isSecret(a.key, declared), mismatch: mismatch}
 	if v == nil {
-		checkUndeclared(a, module, findings)
-		// The engine ignores the value, but it still has to become JSON.
-		v, findings = &variable{typ: cty.DynamicPseudoType}, &report{}
+		// Var files are often shared between modules, and the engine warns of
+		// undeclared variables itself, so only a near miss is worth a word.
+		meant := diagnose.Suggest(a.key, slices.Collect(maps.Keys(declared)))
+		if meant != "" && a.from.kind != fromEnv {
+			c.say(doubt, a.line, a.key, "is not a variable of the module, did you mean `%s`?", meant)
+		}
+		c.skip(a.value)
+		return
 	}
-	c := &checker{report: findings, from: a.from, variable: v, secret: module.isSecret(a.key), mismatch: fault}
-	if unsure || v.unsure {
+	if v.Ambiguous {
 		c.mismatch = doubt
 	}
-	c.entry(a.key, a.entry, v.typ)
-	if a.value.kind == kindNull && v.notNull && len(v.fallbacks) == 0 {
-		c.wrong(a.line, a.key, "is null, expected %s; the variable has `nullable = false` and no default", typeName(v.typ))
+	c.entry(a.key, a.entry, v.Type)
+	if a.value.kind == kindNull && v.NotNull && len(v.Defaults) == 0 {
+		c.wrong(a.line, a.key, "is null, expected %s; the variable has `nullable = false` and no default", typeName(v.Type))
 	}
 	c.commonTypes(a)
+}
+
+// skip says nothing about a value that the engine ignores, but settles its scalars, since it still has to become JSON.
+func (c *checker) skip(n *node) {
+	silent := &checker{report: &report{}, from: c.from}
+	silent.value("", 0, n, cty.DynamicPseudoType)
 }
 
 func (c *checker) say(s severity, line int, path, format string, args ...any) {
@@ -122,7 +135,7 @@ func (c *checker) value(path string, line int, n *node, typ cty.Type) {
 			c.value(fmt.Sprintf("%s[%d]", path, i), item.line, item, elementType(typ, i))
 		}
 	case !anything && !scalarFits(n, typ):
-		c.wrong(line, path, "is %s, expected %s", n.describe(), typeName(typ))
+		c.wrong(line, path, "is %s, expected %s", n.kind, typeName(typ))
 	}
 	if c.faults == before && typ.IsCollectionType() && typ.HasDynamicTypes() {
 		c.collections = append(c.collections, collection{path, line, n, typ})
@@ -137,8 +150,7 @@ func (c *checker) settle(path string, n *node, typ cty.Type) {
 	if typ == cty.String {
 		n.kind, n.text = kindString, stringText(n.text)
 		if n.text != theirs {
-			readAs := (&node{kind: r.kind}).describe()
-			c.differs(n.line, path, "is declared a string, so it keeps the text as typed; ljfranklin/terraform-resource read it as "+readAs+" and respelt it")
+			c.differs(n.line, path, "is declared a string, so it keeps the text as typed; ljfranklin/terraform-resource read it as "+string(r.kind)+" and respelt it")
 		}
 		return
 	}
@@ -172,8 +184,7 @@ func (c *checker) object(path string, line int, n *node, typ cty.Type) {
 		} else {
 			c.say(lapse, e.line, c.keyPath(path, e.key), "is unknown and the engine drops it; the attributes are: %s", strings.Join(attributes, ", "))
 		}
-		dropped := &checker{report: &report{}, from: c.from}
-		dropped.value(path, e.line, e.value, cty.DynamicPseudoType)
+		c.skip(e.value)
 	}
 }
 
@@ -203,35 +214,24 @@ func elementType(typ cty.Type, index int) cty.Type {
 }
 
 func scalarFits(n *node, typ cty.Type) bool {
+	value := cty.StringVal(n.text)
 	switch {
-	case n.kind == kindList || n.kind == kindMap:
+	case n.isCollection():
 		return false
 	case n.kind == kindNumber || hugeNumber().MatchString(n.text):
 		return typ == cty.Number || typ == cty.String
+	case n.kind == kindBool:
+		value = cty.True
 	}
-	_, err := convert.Convert(scalarValue(n), typ)
+	_, err := convert.Convert(value, typ)
 	return err == nil
 }
 
-// typeName is a type as it is declared, but without an object's attributes.
+// typeName is a type as it is declared, unless it holds an object, whose attributes can fill a screen.
 func typeName(typ cty.Type) string {
-	switch {
-	case typ == cty.DynamicPseudoType:
-		return "any"
-	case typ.IsObjectType():
-		return "object"
-	case typ.IsListType():
-		return "list(" + typeName(typ.ElementType()) + ")"
-	case typ.IsSetType():
-		return "set(" + typeName(typ.ElementType()) + ")"
-	case typ.IsMapType():
-		return "map(" + typeName(typ.ElementType()) + ")"
-	case typ.IsTupleType():
-		var names []string
-		for _, element := range typ.TupleElementTypes() {
-			names = append(names, typeName(element))
-		}
-		return "tuple([" + strings.Join(names, ", ") + "])"
+	declared := typeexpr.TypeString(typ)
+	if strings.Contains(declared, "object(") {
+		return typ.FriendlyName()
 	}
-	return typ.FriendlyName()
+	return strings.ReplaceAll(declared, ",", ", ")
 }

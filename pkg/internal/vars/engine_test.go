@@ -4,15 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"terraform-resource/internal/testenv"
+	"terraform-resource/pkg/internal/environ"
 )
 
 func eachEngine(t *testing.T, test func(*testing.T, testenv.Engine)) {
@@ -30,21 +29,21 @@ func run(t *testing.T, engine testenv.Engine, in Input, varFiles []string, args 
 	for _, path := range varFiles {
 		args = append(args, "-var-file="+path)
 	}
-	env := testenv.Offline(t)
-	maps.Copy(env, in.Env)
-	cmd := exec.CommandContext(t.Context(), engine.Path(t), args...)
-	cmd.Dir, cmd.Env = in.ModuleDir, testenv.Environ(env)
-	out, err := cmd.CombinedOutput()
-	return string(out), err
+	env := in.Env.With(testenv.Offline(t))
+	out, err := engine.Try(t.Context(), t, in.Module.Root.Path, env.List(), args...)
+	if err != nil {
+		out += err.Error()
+	}
+	return out, err
 }
 
 // evaluate returns the JSON of an expression as the engine sees it.
 func evaluate(t *testing.T, engine testenv.Engine, in Input, expression string) string {
-	must(t, os.WriteFile(filepath.Join(in.ModuleDir, "result.tf"), []byte("output \"result\" {\n value = "+expression+"\n}\n"), 0o600))
+	must(t, os.WriteFile(filepath.Join(in.Module.Root.Path, "result.tf"), []byte("output \"result\" {\n value = "+expression+"\n}\n"), 0o600))
 	if out, err := run(t, engine, in, prepare(t, in).Files, "apply", "-auto-approve"); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	data, err := os.ReadFile(filepath.Join(in.ModuleDir, "terraform.tfstate"))
+	data, err := os.ReadFile(filepath.Join(in.Module.Root.Path, "terraform.tfstate"))
 	must(t, err)
 	var state struct {
 		Outputs map[string]struct{ Value json.RawMessage }
@@ -86,7 +85,7 @@ func TestEngineFollowsPrecedence(t *testing.T) {
 			"a.yml":                     from(8, "%s: %d", "\n"),
 			"value":                     "9\n",
 		}, "z.tfvars", "a.yml")
-		in.Env = map[string]string{"TF_VAR_a": "0", "TF_VAR_b": "0", "TF_VAR_j": "0"}
+		in.Env = environ.Of(map[string]string{"TF_VAR_a": "0", "TF_VAR_b": "0", "TF_VAR_j": "0"})
 		in.Feedback, in.SourceVars, in.ParamsVars = raw(t, object(4)), raw(t, object(5)), raw(t, object(6))
 		in.FromFiles = map[string]string{"j": "value"}
 		same(t, evaluate(t, engine, in, "["+from(0, "var.%[1]s", ",")+"]"), "[0,1,2,3,4,5,6,7,8,9]")
@@ -115,7 +114,7 @@ func TestEngineRejectsTheAutoFilesThatWeRefuse(t *testing.T) {
 		}
 		in := build(t, content)
 		mentions(t, refusal(t, in), "save it as UTF-8", "byte order mark", "empty JSON", "add .json")
-		must(t, os.WriteFile(filepath.Join(in.ModuleDir, "main.tf"), []byte(declare("number")), 0o600))
+		must(t, os.WriteFile(filepath.Join(in.Module.Root.Path, "main.tf"), []byte(declare("number")), 0o600))
 		out, _ := run(t, engine, in, nil, "plan")
 		for path := range content {
 			same(t, strings.Contains(out, "on "+filepath.Base(path)+" line 1"), true)

@@ -31,12 +31,41 @@ var savings = map[string]func(string) string{
 	"clean":            func(text string) string { return text },
 	"BOM":              func(text string) string { return byteOrderMark + text },
 	"CRLF":             strings.NewReplacer("\n", "\r\n").Replace,
-	"CR":               strings.NewReplacer("\n", "\r").Replace,
 	"no last line end": func(text string) string { return strings.TrimSuffix(text, "\n") },
 	"UTF-16":           utf16Text,
 	"UTF-16BE":         encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
-	"UTF-16, no BOM":   encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
-	"UTF-32":           encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)),
+}
+
+func TestOtherEncodingsAreRefused(t *testing.T) {
+	for name, save := range map[string]func(string) string{
+		"UTF-16, no BOM":   encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
+		"UTF-16BE, no BOM": encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
+		"UTF-32":           encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)),
+		"UTF-32BE":         encoded(utf32.UTF32(utf32.BigEndian, utf32.UseBOM)),
+		"UTF-32, no BOM":   encoded(utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)),
+		"Latin-1":          func(text string) string { return "\xe9" + text },
+		"Latin-1 and BOM":  func(text string) string { return byteOrderMark + "\xe9" + text },
+	} {
+		t.Run(name, func(t *testing.T) {
+			const want = "f:1: this is not UTF-8 text; save the file as UTF-8"
+			in := build(t, files{"f": save("a.b: 1\n"), "f.tfvars": save("v = 1\n")}, "f", "f.tfvars")
+			in.FromFiles = map[string]string{"v": "f"}
+			mentions(t, refusal(t, in), want, "f.tfvars:1: this is not UTF-8", want)
+			_, err := ReadImports(in.BuildDir, []string{"f"})
+			mentions(t, details(t, err), want)
+			_, err = ReadName(in.BuildDir, "env_name_file", "f")
+			mentions(t, details(t, err), "f: this is not UTF-8 text; save the file as UTF-8")
+		})
+	}
+}
+
+func TestAReplacementCharacterThatWasTypedIsKept(t *testing.T) {
+	same(t, passed(t, prepare(t, build(t, files{"f": "v: \uFFFD"}, "f"))), "{\"v\":\"\uFFFD\"}")
+}
+
+func TestLoneCRNeverHidesAVariable(t *testing.T) {
+	same(t, passed(t, prepare(t, build(t, files{"f": "# note\rv: 1\r"}, "f"))), `{"v":1}`)
+	mentions(t, refusal(t, build(t, files{"f.tfvars": "# note\rv = 1\r"}, "f.tfvars")), "f.tfvars:1: the lines end in CR alone")
 }
 
 func TestVarFilesHoweverSavedAndNamed(t *testing.T) {
@@ -128,16 +157,16 @@ func TestRefusedVarFiles(t *testing.T) {
 		"template":       {"v: {{canary}}\n", "f:1: a key must be text"},
 		"bad merge":      {"<<: canary\n", "f:1: `<<` needs a map"},
 		"Latin-1":        {"a: 1\nv: canary\xe9\n", "f:2: this is not UTF-8"},
-		"cut UTF-16":     {utf16Text("v: canary")[:9], "f: the file is damaged"},
-		"large":          {strings.Repeat("#", MaxFileSize+1), "f: the file is larger than 8 MiB"},
-		"deep YAML":      {"v: " + nested(MaxDepth+1), "f:1: values are nested more than 100"},
-		"deep JSON":      {`{"v":` + nested(MaxDepth+1) + "}", "f:1: values are nested more than 100"},
-		"deep HCL":       {"v = " + nested(MaxDepth+1), "f:1: values are nested more than 100"},
+		"cut UTF-16":     {utf16Text("v: canary")[:9], "f:1: this is not UTF-8"},
+		"large":          {strings.Repeat("#", maxFileSize+1), "f: the file is larger than 8 MiB"},
+		"deep YAML":      {"v: " + nested(maxDepth+1), "f:1: values are nested more than 100"},
+		"deep JSON":      {`{"v":` + nested(maxDepth+1) + "}", "f:1: values are nested more than 100"},
+		"deep HCL":       {"v = " + nested(maxDepth+1), "f:1: values are nested more than 100"},
 		"alias cycle":    {"v: &v [*v]", "f:1: values are nested more than 100"},
 		"merge cycle":    {"v: &v {<<: *v}", "f:1: values are nested more than 100"},
 		"many aliases":   {aliasBomb("x", 12), "more than 500000 values"},
 		"long aliases":   {aliasBomb(strings.Repeat("x", 10_000), 4), "more than 32 MiB"},
-		"many operators": {"v = " + strings.Repeat("!", MaxOperators+1) + "true", "f:1: there are more than 50000 operators"},
+		"many operators": {"v = " + strings.Repeat("!", maxOperators+1) + "true", "f:1: there are more than 50000 operators"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Prepare(build(t, files{"src/main.tf": `variable "v" {}`, "f": c.text}, "f"))
@@ -148,7 +177,7 @@ func TestRefusedVarFiles(t *testing.T) {
 }
 
 func TestNestingUpToTheLimit(t *testing.T) {
-	deep := nested(MaxDepth)
+	deep := nested(maxDepth)
 	for _, text := range []string{"v: " + deep, "v = " + deep, `{"v":` + deep + "}"} {
 		same(t, passed(t, prepare(t, build(t, files{"f": text}, "f"))), `{"v":`+deep+"}")
 	}

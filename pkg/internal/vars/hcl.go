@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -18,21 +17,25 @@ type syntaxError struct{ lineError }
 
 // parseHCL reads a .tfvars file.
 func parseHCL(text string) ([]entry, error) {
+	// HCL takes a lone CR for no line end, so a first comment would swallow the whole file.
+	if strings.Contains(strings.TrimSpace(text), "\r") && !strings.Contains(text, "\n") {
+		return nil, errorAt(1, "the lines end in CR alone; save the file with LF or CRLF line ends")
+	}
+	text += "\n" // a heredoc at the very end needs a line end
 	src := []byte(text)
 	if err := checkHCLLimits(src); err != nil {
 		return nil, err
 	}
 	file, diags := hclsyntax.ParseConfig(src, "", hcl.InitialPos)
-	if !diags.HasErrors() {
-		_, diags = file.Body.JustAttributes()
-		if diags.HasErrors() {
-			diags[0].Summary = "a block stands where `name = value` is expected"
-		}
-	}
 	if diags.HasErrors() {
-		return nil, asSyntaxError(diags[0])
+		summary := diags[0].Summary
+		return nil, &syntaxError{lineError{cmp.Or(diags[0].Subject, &hcl.Range{}).Start.Line, strings.ToLower(summary[:1]) + summary[1:]}}
 	}
-	attributes := slices.SortedFunc(maps.Values(file.Body.(*hclsyntax.Body).Attributes), func(a, b *hclsyntax.Attribute) int {
+	body := file.Body.(*hclsyntax.Body)
+	if len(body.Blocks) > 0 {
+		return nil, &syntaxError{lineError{body.Blocks[0].TypeRange.Start.Line, "a block stands where `name = value` is expected"}}
+	}
+	attributes := slices.SortedFunc(maps.Values(body.Attributes), func(a, b *hclsyntax.Attribute) int {
 		return cmp.Compare(a.SrcRange.Start.Byte, b.SrcRange.Start.Byte)
 	})
 	var entries []entry
@@ -46,14 +49,6 @@ func parseHCL(text string) ([]entry, error) {
 		entries = append(entries, entry{key: attribute.Name, line: start.Line, value: hclValue(attribute.Expr, src), source: text[start.Byte:end]})
 	}
 	return entries, nil
-}
-
-func asSyntaxError(diag *hcl.Diagnostic) error {
-	err := &syntaxError{lineError{text: strings.ToLower(diag.Summary[:1]) + diag.Summary[1:]}}
-	if diag.Subject != nil {
-		err.line = diag.Subject.Start.Line
-	}
-	return err
 }
 
 // parseHCLValue reads one expression, such as a TF_VAR_ of a list. It returns
@@ -93,12 +88,12 @@ func checkHCLLimits(src []byte) error {
 			operators++
 		}
 		switch {
-		case depth > MaxDepth:
+		case depth > maxDepth:
 			return errTooDeep(line)
-		case operators > MaxOperators:
-			return errorAt(line, "there are more than %d operators", MaxOperators)
-		case values > MaxValues:
-			return errorAt(line, "there are more than %d values", MaxValues)
+		case operators > maxOperators:
+			return errorAt(line, "there are more than %d operators", maxOperators)
+		case values > maxValues:
+			return errorAt(line, "there are more than %d values", maxValues)
 		}
 	}
 	return nil
@@ -107,87 +102,63 @@ func checkHCLLimits(src []byte) error {
 // hclValue reads literals and leaves the rest unevaluated: a few nested `for`
 // expressions can take any amount of time.
 func hclValue(expr hclsyntax.Expression, src []byte) *node {
-	n := &node{line: expr.Range().Start.Line}
+	line, typed := expr.Range().Start.Line, expr.Range().SliceBytes(src)
 	switch expr := expr.(type) {
 	case *hclsyntax.ParenthesesExpr:
 		return hclValue(expr.Expression, src)
 	case *hclsyntax.TupleConsExpr:
-		n.kind = kindList
+		list := &node{kind: kindList, line: line}
 		for _, item := range expr.Exprs {
-			n.items = append(n.items, hclValue(item, src))
+			list.items = append(list.items, hclValue(item, src))
 		}
-		return n
+		return list
 	case *hclsyntax.ObjectConsExpr:
 		if entries, ok := hclEntries(expr, src); ok {
-			n.kind, n.entries = kindMap, entries
-			return n
+			return &node{kind: kindMap, line: line, entries: entries}
 		}
-	default:
-		if n.kind, n.text = hclLiteral(expr, src); n.kind != kindComputed {
-			return n
+	case *hclsyntax.TemplateExpr:
+		if !slices.ContainsFunc(expr.Parts, func(part hclsyntax.Expression) bool { return !isStringLiteral(part) }) {
+			text, _ := expr.Value(nil) // joining literal strings cannot fail
+			return &node{kind: kindString, line: line, text: text.AsString()}
+		}
+	case *hclsyntax.LiteralValueExpr, *hclsyntax.UnaryOpExpr:
+		// YAML spells null, bools and numbers as HCL does, and readPlain keeps every digit.
+		if string(typed) == "null" {
+			return &node{kind: kindNull, line: line}
+		}
+		if r := readPlain(string(typed)); r.kind != kindString {
+			return &node{kind: r.kind, line: line, text: r.text}
 		}
 	}
-	n.kind, n.text = kindComputed, string(expr.Range().SliceBytes(src))
+	computed := &node{kind: kindComputed, line: line, text: string(typed)}
 	_ = hclsyntax.VisitAll(expr, func(part hclsyntax.Node) hcl.Diagnostics { // the visitor reports nothing
-		if literal, ok := part.(*hclsyntax.LiteralValueExpr); ok && literal.Val.Type() == cty.String {
-			n.items = append(n.items, &node{kind: kindString, text: literal.Val.AsString()})
+		if isStringLiteral(part) {
+			computed.items = append(computed.items, &node{kind: kindString, text: part.(*hclsyntax.LiteralValueExpr).Val.AsString()})
 		}
 		return nil
 	})
-	return n
+	return computed
 }
 
+func isStringLiteral(part hclsyntax.Node) bool {
+	literal, ok := part.(*hclsyntax.LiteralValueExpr)
+	return ok && literal.Val.Type() == cty.String
+}
+
+// hclEntries returns false if only the engine can tell what some key is.
 func hclEntries(object *hclsyntax.ObjectConsExpr, src []byte) ([]entry, bool) {
 	var entries []entry
 	for _, item := range object.Items {
-		key, ok := item.KeyExpr.(*hclsyntax.ObjectConsKeyExpr)
-		if !ok {
-			return nil, false
-		}
-		name := hcl.ExprAsKeyword(key)
+		name := hcl.ExprAsKeyword(item.KeyExpr)
 		if name == "" {
-			k, text := hclLiteral(key.Wrapped, src)
+			key := hclValue(item.KeyExpr.(*hclsyntax.ObjectConsKeyExpr).Wrapped, src)
 			// The engine respells a number that is a key, unless it is a plain integer.
-			if k != kindString && (k != kindNumber || strings.ContainsAny(text, "-.eE")) {
+			if key.kind != kindString && (key.kind != kindNumber || strings.ContainsAny(key.text, "-.eE")) {
 				return nil, false
 			}
-			name = text
+			name = key.text
 		}
-		entries = append(entries, entry{key: name, line: key.Range().Start.Line, value: hclValue(item.ValueExpr, src)})
+		entries = append(entries, entry{key: name, line: item.KeyExpr.Range().Start.Line, value: hclValue(item.ValueExpr, src)})
 	}
 	return distinct(entries), true
-}
-
-// hclLiteral returns a scalar's kind and text, or kindComputed.
-func hclLiteral(expr hclsyntax.Expression, src []byte) (kind, string) {
-	switch expr := expr.(type) {
-	case *hclsyntax.TemplateExpr:
-		var text strings.Builder
-		for _, part := range expr.Parts {
-			literal, ok := part.(*hclsyntax.LiteralValueExpr)
-			if !ok || literal.Val.Type() != cty.String {
-				return kindComputed, ""
-			}
-			text.WriteString(literal.Val.AsString())
-		}
-		return kindString, text.String()
-	case *hclsyntax.UnaryOpExpr:
-		if literal, ok := expr.Val.(*hclsyntax.LiteralValueExpr); ok && expr.Op == hclsyntax.OpNegate {
-			if k, text := hclLiteral(literal, src); k == kindNumber {
-				return k, "-" + text
-			}
-		}
-	case *hclsyntax.LiteralValueExpr:
-		switch {
-		case expr.Val.IsNull():
-			return kindNull, ""
-		case expr.Val.Type() == cty.Bool:
-			return kindBool, strconv.FormatBool(expr.Val.True())
-		case expr.Val.Type() == cty.Number:
-			if r := readPlain(string(expr.Range().SliceBytes(src))); r.kind == kindNumber {
-				return r.kind, r.text
-			}
-		}
-	}
-	return kindComputed, ""
 }

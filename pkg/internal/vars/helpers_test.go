@@ -13,6 +13,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/module"
 )
 
 // files maps paths from the build root to content. The module is in src.
@@ -21,19 +22,31 @@ type files map[string]string
 func build(t testing.TB, content files, varFiles ...string) Input {
 	t.Helper()
 	root := t.TempDir()
-	in := Input{BuildDir: root, ModuleDir: filepath.Join(root, "src"), OutDir: filepath.Join(root, "out"), VarFiles: varFiles}
-	must(t, os.Mkdir(in.ModuleDir, 0o700))
+	in := Input{BuildDir: root, OutDir: filepath.Join(root, "out"), VarFiles: varFiles}
+	must(t, os.Mkdir(filepath.Join(root, "src"), 0o700))
+	return with(t, in, content)
+}
+
+// with adds files to the build, and loads its module again.
+func with(t testing.TB, in Input, content files) Input {
+	t.Helper()
 	for path, text := range content {
-		must(t, os.WriteFile(filepath.Join(root, path), []byte(text), 0o600))
+		must(t, os.WriteFile(filepath.Join(in.BuildDir, path), []byte(text), 0o600))
 	}
+	in.Module = load(in, module.Terraform)
 	return in
+}
+
+func load(in Input, dialect module.Dialect) *module.Module {
+	dir := filepath.Join(in.BuildDir, "src")
+	return module.Load(dir, in.Env.DataDir(dir), dialect)
 }
 
 func testCase(t *testing.T, name string) Input {
 	t.Helper()
 	in := build(t, nil)
-	must(t, os.CopyFS(in.ModuleDir, os.DirFS(filepath.Join("testdata", name))))
-	return in
+	must(t, os.CopyFS(in.Module.Root.Path, os.DirFS(filepath.Join("testdata", name))))
+	return with(t, in, nil)
 }
 
 func must(t testing.TB, err error) {

@@ -58,8 +58,8 @@ func readImportFile(buildDir, path string, ids map[string]string) []error {
 		switch {
 		case err != nil || !strings.Contains(address, "."):
 			faults = append(faults, errorAt(e.line, "the key is not a resource address"))
-		case id.kind == kindList || id.kind == kindMap:
-			faults = append(faults, errorAt(e.line, "the id of `%s` is %s, expected a string", address, id.describe()))
+		case id.isCollection():
+			faults = append(faults, errorAt(e.line, "the id of `%s` is %s, expected a string", address, id.kind))
 		case id.kind == kindNull || strings.TrimSpace(id.text) == "":
 			faults = append(faults, errorAt(e.line, "`%s` has no id", address))
 		case slices.ContainsFunc(e.earlier, func(earlier entry) bool { return earlier.value.text != id.text }):

@@ -59,7 +59,7 @@ func (r *jsonReader) value(depth int) (*node, error) {
 	if err := r.spend(r.line, depth, 0); err != nil {
 		return nil, err
 	}
-	n := &node{line: r.line}
+	n := &node{kind: kindNull, line: r.line}
 	switch token := token.(type) {
 	case bool:
 		n.kind, n.text = kindBool, strconv.FormatBool(token)

@@ -2,17 +2,17 @@ package vars
 
 // Limits on what is read, far above real use. docs/variables.md states them.
 const (
-	// MaxFileSize is the largest var, import or name file, in bytes.
-	MaxFileSize = 8 << 20
-	// MaxDepth is how deeply lists and maps may nest.
-	MaxDepth = 100
-	// MaxValues is how many values one file may hold, with YAML aliases expanded.
-	MaxValues = 500_000
-	// MaxExpandedSize is how much text one file may hold, with YAML aliases expanded.
-	MaxExpandedSize = 32 << 20
-	// MaxOperators is how many operators an HCL var file may hold. The parser
+	// maxFileSize is the largest var, import or name file, in bytes.
+	maxFileSize = 8 << 20
+	// maxDepth is how deeply lists and maps may nest.
+	maxDepth = 100
+	// maxValues is how many values one file may hold, with YAML aliases expanded.
+	maxValues = 500_000
+	// maxExpandedSize is how much text one file may hold, with YAML aliases expanded.
+	maxExpandedSize = 32 << 20
+	// maxOperators is how many operators an HCL var file may hold. The parser
 	// recurses on each, and running out of stack cannot be recovered from.
-	MaxOperators = 50_000
+	maxOperators = 50_000
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 )
 
 func errTooDeep(line int) error {
-	return errorAt(line, "values are nested more than %d levels deep", MaxDepth)
+	return errorAt(line, "values are nested more than %d levels deep", maxDepth)
 }
 
 // budget counts what one document has produced so far.
@@ -35,12 +35,12 @@ func (b *budget) spend(line, depth, bytes int) error {
 	b.values++
 	b.bytes += bytes
 	switch {
-	case depth > MaxDepth:
+	case depth > maxDepth:
 		return errTooDeep(line)
-	case b.values > MaxValues:
-		return errorAt(line, "there are more than %d values, counting each use of an alias", MaxValues)
-	case b.bytes > MaxExpandedSize:
-		return errorAt(line, "aliases expand to more than %d MiB", MaxExpandedSize>>20)
+	case b.values > maxValues:
+		return errorAt(line, "there are more than %d values, counting each use of an alias", maxValues)
+	case b.bytes > maxExpandedSize:
+		return errorAt(line, "aliases expand to more than %d MiB", maxExpandedSize>>20)
 	}
 	return nil
 }

@@ -6,17 +6,20 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-type kind int
+// kind is the kind of a value, as a message names it.
+type kind string
 
 const (
-	kindNull kind = iota
-	kindBool
-	kindNumber
-	kindString
-	kindPlain    // an unquoted YAML scalar, whose meaning depends on the declared type
-	kindComputed // an HCL expression, which is the engine's to evaluate
-	kindList
-	kindMap
+	kindNull   kind = "null"
+	kindBool   kind = "a bool"
+	kindNumber kind = "a number"
+	kindString kind = "a string"
+	kindList   kind = "a list"
+	kindMap    kind = "a map"
+	// kindPlain is an unquoted YAML scalar, whose meaning depends on the declared type.
+	kindPlain kind = "a single value"
+	// kindComputed is an HCL expression, which is the engine's to evaluate.
+	kindComputed kind = "an expression"
 )
 
 // node is a value from any format, with what a cty.Value forgets: its line, the
@@ -78,20 +81,9 @@ func (n *node) children() []*node {
 	return children
 }
 
-// describe names a value's kind for a message.
-func (n *node) describe() string {
-	switch n.kind {
-	case kindNull:
-		return "null"
-	case kindBool:
-		return "a bool"
-	case kindNumber:
-		return "a number"
-	case kindList:
-		return "a list"
-	case kindMap:
-		return "a map"
-	default:
-		return "a string"
-	}
+func (n *node) isCollection() bool { return n.kind == kindList || n.kind == kindMap }
+
+// contains reports whether n, or any value inside it, matches.
+func (n *node) contains(matches func(*node) bool) bool {
+	return matches(n) || slices.ContainsFunc(n.children(), func(child *node) bool { return child.contains(matches) })
 }

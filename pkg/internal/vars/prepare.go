@@ -6,26 +6,28 @@ package vars
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 
-	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/pkg/internal/module"
 )
 
 // Input is everything that decides a put's variables.
 type Input struct {
-	// BuildDir and ModuleDir are absolute. The user's paths start at BuildDir.
-	BuildDir, ModuleDir string
+	// BuildDir is absolute. The user's paths start there.
+	BuildDir string
+	Module   *module.Module
 	// OutDir is a private directory for the generated files.
 	OutDir string
-	// OpenTofu makes .tofu files count.
-	OpenTofu bool
 	// Remote says that the backend (remote, cloud) holds variables of its own,
 	// so none can be called missing.
 	Remote bool
 	// Env is the engine's whole environment.
-	Env map[string]string
+	Env environ.Environ
 	// Feedback holds the earlier outputs in `storage` mode. Those that the
 	// module does not declare as variables are dropped.
 	Feedback map[string]json.RawMessage
@@ -60,30 +62,44 @@ type Prepared struct {
 // Prepare checks the variables and writes them to in.OutDir. Faults in the input
 // come as one *diagnose.Problem, beside which Secrets and Warnings still hold.
 func Prepare(in Input) (Prepared, error) {
-	module := readDeclarations(in.ModuleDir, in.OpenTofu)
+	declared, complete := in.Module.Variables()
+	feedback := maps.Clone(in.Feedback)
+	maps.DeleteFunc(feedback, func(name string, _ json.RawMessage) bool { return complete && declared[name] == nil })
 	report := &report{strict: in.Strict}
-	sources := gather(in, module, report)
-	prepared := Prepared{Secrets: secrets(module, sources)}
+	sources := gather(in, feedback, report)
+	prepared := Prepared{Secrets: secrets(declared, sources)}
 
 	final := finalValues(in, sources)
-	unsure := module.partial || setsVariables(in.Env) || slices.ContainsFunc(sources, (*source).isUnparsed)
+	// A declaration or a value that we cannot see may put right what looks wrong to us.
+	unsure := !complete || setsVariables(in.Env) || slices.ContainsFunc(sources, (*source).isUnparsed)
+	mismatch := fault
+	if unsure {
+		mismatch = doubt
+	}
 	for _, name := range slices.Sorted(maps.Keys(final)) {
-		checkVariable(final[name], module, unsure, report)
+		checkVariable(final[name], declared, mismatch, report)
 	}
 	var unset []string
-	if !unsure && !in.Remote {
-		unset = module.unset(in, final)
+	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		variable := declared[name]
+		if _, set := final[name]; !set && in.wants(name) && len(variable.Defaults) == 0 && !unsure && !in.Remote {
+			unset = append(unset, fmt.Sprintf("%s: `%s` is missing, expected %s; the variable has no default",
+				place(shown(in.BuildDir, variable.File), variable.Line), name, typeName(variable.Type)))
+		}
 	}
-	reportUnset(in, unset, module, sources, report)
+	reportUnset(in, unset, sources, report)
 
 	prepared.Differences = report.texts(difference)
 	var err error
 	if prepared.Warnings, err = report.conclude(); err != nil {
 		return prepared, err
 	}
-	prepared.Files, err = writeFiles(in.OutDir, sources, final)
+	prepared.Files, err = writeFiles(in, sources, final)
 	return prepared, err
 }
+
+// declarations are the root module's variables, by name.
+type declarations = map[string]*module.Variable
 
 // assignment is one value for one variable.
 type assignment struct {
@@ -107,12 +123,12 @@ func finalValues(in Input, sources []*source) map[string]assignment {
 
 // reportUnset reports the files that could not be read or, failing those, the
 // unset variables: a file that is not there is the likelier cause.
-func reportUnset(in Input, unset []string, module declarations, sources []*source, report *report) {
+func reportUnset(in Input, unset []string, sources []*source, report *report) {
 	explained := false
 	for _, from := range sources {
 		switch {
 		case from.err == nil:
-		case in.Only != nil && len(unset) == 0 && from.isAbsent():
+		case in.Only != nil && len(unset) == 0 && errors.Is(from.err, fs.ErrNotExist):
 			report.add(notice, from.err.Error()+"; the saved plan is applied without it")
 		default:
 			report.unreadable(from.err)
@@ -122,20 +138,7 @@ func reportUnset(in Input, unset []string, module declarations, sources []*sourc
 	if explained && in.Only == nil {
 		return
 	}
-	for _, name := range unset {
-		variable := module.variables[name]
-		report.add(fault, fmt.Sprintf("%s: `%s` is missing, expected %s; the variable has no default",
-			place(relative(in.BuildDir, variable.file), variable.line), name, typeName(variable.typ)))
-	}
-}
-
-// checkUndeclared speaks up only about a near miss. Var files are often shared
-// between modules, and the engine warns of undeclared variables itself.
-func checkUndeclared(a assignment, module declarations, report *report) {
-	if a.from.kind == fromEnv {
-		return
-	}
-	if meant := diagnose.Suggest(a.key, slices.Collect(maps.Keys(module.variables))); meant != "" {
-		report.add(doubt, fmt.Sprintf("%s: `%s` is not a variable of the module, did you mean `%s`?", place(a.from.name, a.line), a.key, meant))
+	for _, finding := range unset {
+		report.add(fault, finding)
 	}
 }

@@ -5,6 +5,9 @@ import (
 	"io/fs"
 	"os"
 	"testing"
+
+	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/pkg/internal/module"
 )
 
 func TestMisspeltVariable(t *testing.T) {
@@ -82,12 +85,12 @@ func TestNothingIsRefusedThatTheEngineMightAccept(t *testing.T) {
 		"unreadable var file":   {files: files{"src/main.tf": number, "src/terraform.tfvars": `v = ?`}},
 		"Latin-1 in a comment":  {files: files{"src/main.tf": number, "src/terraform.tfvars": "# caf\xe9\nv = 1"}},
 		"byte order mark":       {files: files{"src/main.tf": number, "src/terraform.tfvars": byteOrderMark + "v = 1"}},
-		"shadowed by .tofu":     {files: files{"src/main.tf": number, "src/main.tofu": ""}, adjust: func(in *Input) { in.OpenTofu = true }},
+		"shadowed by .tofu":     {files: files{"src/main.tf": number, "src/main.tofu": ""}, adjust: func(in *Input) { in.Module = load(*in, module.OpenTofu) }},
 		"remote workspace":      {files: files{"src/main.tf": number}, adjust: func(in *Input) { in.Remote = true }},
-		"TF_VAR":                {files: files{"src/main.tf": number}, adjust: func(in *Input) { in.Env = map[string]string{"TF_VAR_v": ""} }},
-		"-var-file in the args": {files: files{"src/main.tf": number}, adjust: func(in *Input) { in.Env = map[string]string{"TF_CLI_ARGS_plan": "-var-file=x"} }},
+		"TF_VAR":                {files: files{"src/main.tf": number}, adjust: func(in *Input) { in.Env = environ.Of(map[string]string{"TF_VAR_v": ""}) }},
+		"-var-file in the args": {files: files{"src/main.tf": number}, adjust: func(in *Input) { in.Env = environ.Of(map[string]string{"TF_CLI_ARGS_plan": "-var-file=x"}) }},
 		"-var in the args": {files: files{"src/main.tf": number}, vars: `{"v": "x"}`,
-			adjust: func(in *Input) { in.Env = map[string]string{"TF_CLI_ARGS": "-no-color '-var' v=1"} }},
+			adjust: func(in *Input) { in.Env = environ.Of(map[string]string{"TF_CLI_ARGS": "-no-color '-var' v=1"}) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := build(t, c.files)
@@ -110,12 +113,12 @@ func TestDeclarationsInEveryKindOfFile(t *testing.T) {
 		"src/b.tofu.json": `{"variable": {"c": {"ephemeral": true}}}`,
 		"src/a.tofu.json": `{"variable": {"d": {"ephemeral": false}}}`,
 	})
-	in.Env = map[string]string{"TF_CLI_ARGS": "-variety"}
+	in.Env = environ.Of(map[string]string{"TF_CLI_ARGS": "-variety"})
 	mentions(t, refusal(t, in), "`a` is missing, expected list(any)", "`b` is missing, expected set(string)")
-	same(t, Ephemeral(in.ModuleDir, false), []string{"a", "b"})
-	in.OpenTofu = true
+	same(t, in.Module.EphemeralVariables(), []string{"a", "b"})
+	in.Module = load(in, module.OpenTofu)
 	mentions(t, refusal(t, in), "`a` is missing", "`c` is missing", "`d` is missing")
-	same(t, Ephemeral(in.ModuleDir, true), []string{"a", "c"})
+	same(t, in.Module.EphemeralVariables(), []string{"a", "c"})
 }
 
 func TestGeneratedFiles(t *testing.T) {
@@ -192,7 +195,7 @@ variable "n" { type = number }`,
 		"src/terraform.tfvars": `s = ["auto", 12, 12345678, true]` + "\ne = unquoted",
 		"v.yml":                "s: replaced\ns: 0012345\ndb: {host: public, password: nested}\nsecret_name: public\nn: public\n",
 	}, "v.yml")
-	in.Env = map[string]string{"TF_VAR_s": `{a = "env"}`, "TF_VAR_api_token": "named", "TF_VAR_other": "public"}
+	in.Env = environ.Of(map[string]string{"TF_VAR_s": `{a = "env"}`, "TF_VAR_api_token": "named", "TF_VAR_other": "public"})
 	in.SourceVars, in.Feedback = raw(t, `{"e": "source", "private_key": "key"}`), raw(t, `{"e": "output"}`)
 	prepared, err := Prepare(in)
 	mentions(t, details(t, err), "`n` is a string", "`s` is set twice", "`s` has a leading zero")

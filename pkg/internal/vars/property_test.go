@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -149,9 +147,7 @@ func (s sample) converts(t *testing.T) (accepted, decided bool) {
 // verdict returns Prepare's objection to the sample, given as the file f. That
 // can be a warning, for a mixture of types on which engine versions disagree.
 func (s sample) verdict(t *testing.T, in Input, text string) error {
-	must(t, os.WriteFile(filepath.Join(in.ModuleDir, "main.tf"), []byte(declare(s.typ)), 0o600))
-	must(t, os.WriteFile(filepath.Join(in.BuildDir, "f"), []byte(text), 0o600))
-	prepared, err := Prepare(in)
+	prepared, err := Prepare(with(t, in, files{"src/main.tf": declare(s.typ), "f": text}))
 	if warnings := strings.Join(prepared.Warnings, "\n"); strings.Contains(warnings, "mixes elements") {
 		return errors.New(warnings)
 	}

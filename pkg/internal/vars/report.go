@@ -3,9 +3,9 @@ package vars
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/module"
 )
 
 // severity says what becomes of a finding.
@@ -38,10 +38,6 @@ func (r *report) unreadable(err error) {
 	r.causes = append(r.causes, err)
 }
 
-func (r *report) has(s severity) bool {
-	return slices.ContainsFunc(r.findings, func(f finding) bool { return f.severity == s })
-}
-
 func (r *report) texts(s severity) []string {
 	var texts []string
 	for _, f := range r.findings {
@@ -54,7 +50,8 @@ func (r *report) texts(s severity) []string {
 
 // conclude splits the findings into warnings and, if the put must stop, a problem.
 func (r *report) conclude() (warnings []string, err error) {
-	failed := r.has(fault) || r.strict && r.has(lapse)
+	faulty := len(r.texts(fault)) > 0
+	failed := faulty || r.strict && len(r.texts(lapse)) > 0
 	var details []string
 	for _, f := range r.findings {
 		if failed && f.severity >= doubt {
@@ -67,7 +64,7 @@ func (r *report) conclude() (warnings []string, err error) {
 		return abridged(warnings), nil
 	}
 	advice := "Correct each where it is set. Variables come from `vars`, `var_files`, `vars_from_files`,\n`TF_VAR_*` in `env`, and the files that the engine loads from `terraform_source`."
-	if !r.has(fault) {
+	if !faulty {
 		advice = "Correct each where it is set, or remove `strict_vars` to make these warnings."
 	}
 	return abridged(warnings), &diagnose.Problem{
@@ -92,6 +89,14 @@ func counted(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// shown returns a path of the loaded module as the user would write it.
+func shown(buildDir, path string) string {
+	if short, inside := module.Within(module.RealPath(buildDir), path); inside {
+		return short
+	}
+	return path
+}
+
 // place names a file and line, or a pipeline key, which has no line.
 func place(name string, line int) string {
 	if line == 0 {
@@ -112,9 +117,12 @@ func errorAt(line int, format string, args ...any) error {
 	return &lineError{line, fmt.Sprintf(format, args...)}
 }
 
-// inFile says where err was found: in the file at path, named by a pipeline key.
+// inFile says where err, unless it is nil, was found: in the file at path, named by a pipeline key.
 func inFile(key, path string, err error) error {
-	if at := (*lineError)(nil); errors.As(err, &at) {
+	if err == nil {
+		return nil
+	}
+	if at, ok := errors.AsType[*lineError](err); ok {
 		path = place(path, at.line)
 	}
 	return fmt.Errorf("%s: %w (`%s`)", path, err, key)

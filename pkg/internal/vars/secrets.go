@@ -21,26 +21,26 @@ func looksSecret(name string) bool {
 	return secretName().MatchString(name) && !aboutSecret().MatchString(name)
 }
 
-func (d declarations) isSecret(name string) bool {
-	v := d.variables[name]
-	return v != nil && (v.sensitive || v.ephemeral) || looksSecret(name)
+func isSecret(name string, declared declarations) bool {
+	v := declared[name]
+	return v != nil && (v.Sensitive || v.Ephemeral) || looksSecret(name)
 }
 
 type secretSet map[string]bool
 
 // secrets lists the values to mask, sorted.
-func secrets(module declarations, sources []*source) []string {
+func secrets(declared declarations, sources []*source) []string {
 	found := secretSet{}
-	for name, v := range module.variables {
-		for _, fallback := range v.fallbacks {
-			found.value(fallback, module.isSecret(name))
+	for name, v := range declared {
+		for _, fallback := range v.Defaults {
+			found.value(hclValue(fallback.Expr, fallback.Source), isSecret(name, declared))
 		}
 	}
 	for _, from := range sources {
 		for _, e := range from.entries {
-			found.entry(e, module.isSecret(e.key))
+			found.entry(e, isSecret(e.key, declared))
 		}
-		found.unparsed(from.unparsed, module)
+		found.unparsed(from.unparsed, declared)
 	}
 	delete(found, "")
 	return slices.Sorted(maps.Keys(found))
@@ -82,16 +82,16 @@ var (
 
 // unparsed finds secrets line by line in a file with a syntax error, since the
 // engine is about to quote from it. A variable runs until the next one starts.
-func (s secretSet) unparsed(text string, module declarations) {
+func (s secretSet) unparsed(text string, declared declarations) {
 	inSecret := false
 	for line := range strings.Lines(text) {
 		secret := inSecret
 		if parts := assignmentLine().FindStringSubmatch(line); parts != nil {
 			name := parts[1]
-			if strings.HasPrefix(line, name) && module.variables[name] != nil {
+			if strings.HasPrefix(line, name) && declared[name] != nil {
 				inSecret = false
 			}
-			inSecret = inSecret || module.isSecret(name)
+			inSecret = inSecret || isSecret(name, declared)
 			secret, line = inSecret, parts[2]
 		}
 		if secret {

@@ -15,7 +15,7 @@ var errEncrypted = errors.New("the file is encrypted by SOPS; decrypt it in a ta
 const sopsCiphertext = "ENC[AES256_GCM,data:"
 
 // sopsFlatMAC matches the checksum that SOPS adds to a dotenv or an INI file.
-var sopsFlatMAC = lazy.Regexp(`(?m)^(sops_)?mac *= *ENC\[`)
+var sopsFlatMAC = lazy.Regexp(`(^|[\r\n])(sops_)?mac *= *ENC\[`)
 
 // isEncrypted reports whether text is a file that SOPS has encrypted, or one
 // value cut from such a file. A plain file that only embeds one is not.

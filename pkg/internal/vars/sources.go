@@ -4,13 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"terraform-resource/internal/lazy"
+	"terraform-resource/pkg/internal/environ"
 )
 
 type sourceKind int
@@ -31,27 +31,21 @@ type source struct {
 	entries []entry
 	// unparsed is the text of a file that is left for the engine to judge.
 	unparsed string
-	// withheld keeps an unparsed file from the engine.
-	withheld bool
 	// err says why the source cannot be used.
 	err error
 }
 
 func (s *source) isUnparsed() bool { return s.unparsed != "" }
-func (s *source) isAbsent() bool   { return errors.Is(s.err, fs.ErrNotExist) }
 
 // gather reads every source, in rising precedence.
-func gather(in Input, module declarations, report *report) []*source {
-	feedback := maps.Clone(in.Feedback)
-	maps.DeleteFunc(feedback, func(name string, _ json.RawMessage) bool { return module.variables[name] == nil && !module.partial })
-
-	sources := append([]*source{environment(in.Env)}, autoFiles(in, report)...)
+func gather(in Input, feedback map[string]json.RawMessage, report *report) []*source {
+	sources := append([]*source{environment(in.Env)}, autoFiles(in.BuildDir, in.Module.Root.Path, in.VarFiles, report)...)
 	sources = append(sources,
 		jsonVars(fromOutputs, "the outputs of the last apply", feedback),
 		jsonVars(fromData, "source.vars", in.SourceVars),
 		jsonVars(fromData, "params.vars", in.ParamsVars))
 	for _, path := range in.VarFiles {
-		sources = append(sources, varFile(in, path, report))
+		sources = append(sources, varFile(in.BuildDir, path, report))
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.FromFiles)) {
 		if from := valueFile(in.BuildDir, name, in.FromFiles[name]); from.err == nil || in.wants(name) {
@@ -61,12 +55,13 @@ func gather(in Input, module declarations, report *report) []*source {
 	return sources
 }
 
-func environment(env map[string]string) *source {
+// environment reads TF_VAR_*. The engine checks those values, so we take them apart only to mask them.
+func environment(env environ.Environ) *source {
 	from := &source{kind: fromEnv, name: "env"}
-	for key, text := range env {
+	for key, text := range env.All() {
 		if name, ok := strings.CutPrefix(key, "TF_VAR_"); ok {
 			value := &node{kind: kindComputed, text: text}
-			if parsed := parseHCLValue(text); parsed != nil && (parsed.kind == kindList || parsed.kind == kindMap) {
+			if parsed := parseHCLValue(text); parsed != nil && parsed.isCollection() {
 				value.items = []*node{parsed}
 			}
 			from.entries = append(from.entries, entry{key: name, value: value})
@@ -75,16 +70,11 @@ func environment(env map[string]string) *source {
 	return from
 }
 
-var varFlag = lazy.Regexp(`(^|[\s"'])--?var(-file)?($|[=\s"'])`)
-
-// setsVariables reports whether the environment adds -var or -var-file flags.
-func setsVariables(env map[string]string) bool {
-	for key, value := range env {
-		if strings.HasPrefix(key, "TF_CLI_ARGS") && varFlag().MatchString(value) {
-			return true
-		}
-	}
-	return false
+// setsVariables reports whether the environment adds -var or -var-file flags to a command of ours.
+func setsVariables(env environ.Environ) bool {
+	return slices.ContainsFunc([]string{"init", "import", "plan", "apply", "destroy", "refresh"}, func(command string) bool {
+		return len(env.Flags(command).Named("var", "var-file")) > 0
+	})
 }
 
 func jsonVars(kind sourceKind, key string, values map[string]json.RawMessage) *source {
@@ -100,16 +90,13 @@ func jsonVars(kind sourceKind, key string, values map[string]json.RawMessage) *s
 	return from
 }
 
-func varFile(in Input, path string, report *report) *source {
-	// A saved plan takes only some variables, and an unparsed file cannot be split.
-	from := &source{kind: fromData, name: path, withheld: in.Only != nil}
-	data, err := readFile(in.BuildDir, path)
+func varFile(buildDir, path string, report *report) *source {
+	from := &source{kind: fromData, name: path}
+	text, err := readText(buildDir, path)
 	if err == nil {
-		err = from.parse(data, report)
+		err = from.parse(text, report)
 	}
-	if err != nil {
-		from.err = inFile("var_files", path, err)
-	}
+	from.err = inFile("var_files", path, err)
 	return from
 }
 
@@ -117,15 +104,11 @@ func varFile(in Input, path string, report *report) *source {
 var startsAsHCL = lazy.Regexp(`^(\s|#.*\n|//.*\n|/\*(?s:.*?)\*/)*[\pL_][\pL\pN_-]*[ \t]*=`)
 
 // parse reads a var file. Its content can overrule its name.
-func (s *source) parse(data []byte, report *report) error {
-	typed, err := decode(data)
-	if err != nil {
-		return err
-	}
+func (s *source) parse(typed string, report *report) (err error) {
 	text := unixLines(typed)
 	namedHCL := strings.EqualFold(filepath.Ext(s.name), ".tfvars")
 	if namedHCL && !startsAsJSON(text) || startsAsHCL().MatchString(text) {
-		s.entries, err = parseHCL(text + "\n") // a heredoc at the very end needs a line end
+		s.entries, err = parseHCL(text)
 		if s.kind == fromData {
 			s.kind = fromHCL
 			markHeredocs(s.entries, typed)
@@ -133,7 +116,7 @@ func (s *source) parse(data []byte, report *report) error {
 	} else {
 		s.entries, err = parseMap(text)
 	}
-	if syntax := (*syntaxError)(nil); errors.As(err, &syntax) {
+	if syntax, ok := errors.AsType[*syntaxError](err); ok {
 		s.unparsed = text
 		report.add(doubt, fmt.Sprintf("%s: %s; the variables are left for the engine to check", place(s.name, syntax.line), syntax.text))
 		return nil

@@ -16,7 +16,7 @@ import (
 
 // writeFiles writes one file for each source that has the last word on some
 // variable, named after it so that the engine's messages can be traced.
-func writeFiles(dir string, sources []*source, final map[string]assignment) ([]string, error) {
+func writeFiles(in Input, sources []*source, final map[string]assignment) ([]string, error) {
 	var paths []string
 	for _, from := range sources {
 		entries := slices.DeleteFunc(slices.Clone(from.entries), func(e entry) bool { return final[e.key].from != from })
@@ -24,7 +24,7 @@ func writeFiles(dir string, sources []*source, final map[string]assignment) ([]s
 		var err error
 		extension := ".tfvars"
 		switch {
-		case from.kind == fromHCL && from.isUnparsed() && !from.withheld:
+		case from.kind == fromHCL && from.isUnparsed() && in.Only == nil: // an unparsed file cannot be cut down to some variables
 			content = []byte(from.unparsed)
 		case from.kind == fromHCL && len(entries) > 0:
 			content = renderHCL(entries)
@@ -36,7 +36,7 @@ func writeFiles(dir string, sources []*source, final map[string]assignment) ([]s
 		}
 		var path string
 		if err == nil {
-			path, err = writeFile(dir, fileStem(from.name)+"-*"+extension, content)
+			path, err = writeFile(in.OutDir, from.name, extension, content)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("writing the variables from %s: %w", from.name, err)
@@ -48,16 +48,12 @@ func writeFiles(dir string, sources []*source, final map[string]assignment) ([]s
 
 var unsafeInName = lazy.Regexp(`[^A-Za-z0-9._-]+`)
 
-func fileStem(name string) string {
-	return fmt.Sprintf("%.60s", unsafeInName().ReplaceAllString(filepath.Base(name), "-"))
-}
-
 // writeFile creates a new file of mode 0600.
-func writeFile(dir, pattern string, content []byte) (string, error) {
+func writeFile(dir, name, extension string, content []byte) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
-	file, err := os.CreateTemp(dir, pattern)
+	file, err := os.CreateTemp(dir, fmt.Sprintf("%.60s-*%s", unsafeInName().ReplaceAllString(filepath.Base(name), "-"), extension))
 	if err != nil {
 		return "", err
 	}

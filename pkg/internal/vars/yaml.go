@@ -18,9 +18,6 @@ var tabbedBlank = lazy.Regexp(`(?m)^ *\t[ \t]*$`)
 
 // parseMap reads a YAML or JSON file that holds one map, or nothing.
 func parseMap(text string) ([]entry, error) {
-	if err := checkText(text); err != nil {
-		return nil, err
-	}
 	parse := parseYAML
 	if json.Valid([]byte(text)) {
 		parse = parseJSONFile
@@ -33,7 +30,7 @@ func parseMap(text string) ([]entry, error) {
 	case err != nil:
 		return nil, err
 	case root.kind != kindMap && root.kind != kindNull:
-		return nil, withCause(text, errorAt(root.line, "expected a map, such as `name: value`, but found %s", root.describe()))
+		return nil, withCause(text, errorAt(root.line, "expected a map, such as `name: value`, but found %s", root.kind))
 	}
 	return root.entries, nil
 }
@@ -99,7 +96,7 @@ func yamlScalar(y *yaml.Node) (*node, error) {
 	case y.Style == 0, tag == "!!int", tag == "!!float", tag == "!!bool":
 		n.kind = kindPlain
 	case tag == "!!binary":
-		if y.Decode(&n.text) != nil || checkText(n.text) != nil {
+		if y.Decode(&n.text) != nil || !isText(n.text) {
 			return nil, errorAt(y.Line, "a !!binary value must be base64 of UTF-8 text")
 		}
 	case !strings.HasPrefix(tag, "!!"):
@@ -176,21 +173,12 @@ func markShadowed(above, merged []entry) {
 	}
 }
 
+// withMerged adds the merged entries whose keys are not taken yet.
 func withMerged(own, merged []entry) []entry {
-	keys := keySet(own)
-	for _, e := range merged {
-		if !keys[e.key] {
-			keys[e.key] = true
-			own = append(own, e)
-		}
-	}
-	return own
-}
-
-func keySet(entries []entry) map[string]bool {
-	keys := make(map[string]bool, len(entries))
-	for _, e := range entries {
-		keys[e.key] = true
-	}
-	return keys
+	taken := map[string]bool{}
+	return slices.DeleteFunc(append(own, merged...), func(e entry) bool {
+		repeated := taken[e.key]
+		taken[e.key] = true
+		return repeated
+	})
 }

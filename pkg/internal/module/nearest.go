@@ -3,29 +3,8 @@ package module
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
-
-// OwnFiles names the files that give dir a configuration for an engine. An
-// override file only amends one, and the files that a put generates are left out.
-func OwnFiles(dir string, openTofu bool) []string {
-	return slices.DeleteFunc(configurationFiles(dir, openTofu), isOverride)
-}
-
-// UnreadByTerraform names the files in dir that OpenTofu reads, and for which
-// Terraform has no file of the same name to read instead.
-func UnreadByTerraform(dir string) []string {
-	stems := map[string]bool{}
-	for _, name := range configurationFiles(dir, false) {
-		stem, _ := splitExtension(name)
-		stems[stem] = true
-	}
-	return slices.DeleteFunc(OwnFiles(dir, true), func(name string) bool {
-		stem, _ := splitExtension(name)
-		return stems[stem]
-	})
-}
 
 // The bounds of the search in Nearest.
 const (
@@ -36,16 +15,16 @@ const (
 // Nearest returns the directories closest to dir that hold a configuration,
 // relative to buildDir. It looks no further than each one that it finds, since
 // what lies beyond is usually a child module.
-func Nearest(buildDir, dir string, openTofu bool) []string {
-	buildDir, dir = physical(buildDir), physical(dir)
+func Nearest(buildDir, dir string, dialect Dialect) []string {
+	buildDir, dir = RealPath(buildDir), RealPath(dir)
 	var found []string
 	queue, seen := []string{dir}, map[string]bool{dir: true}
 	for i := 0; i < min(len(queue), mostDirectories) && len(found) < mostSuggested; i++ {
-		name, inside := within(buildDir, queue[i])
+		name, inside := Within(buildDir, queue[i])
 		if !inside {
 			continue
 		}
-		if i > 0 && len(OwnFiles(queue[i], openTofu)) > 0 {
+		if i > 0 && len(OwnFiles(queue[i], dialect)) > 0 {
 			found = append(found, name)
 			continue
 		}

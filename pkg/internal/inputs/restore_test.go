@@ -1,4 +1,4 @@
-package module
+package inputs
 
 import (
 	"os"
@@ -6,13 +6,14 @@ import (
 	"strings"
 	"testing"
 
+	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/plan/plantest"
 )
 
 func changes(t *testing.T, build, moduleDir string, in plan.Inputs) []Change {
 	t.Helper()
-	found, err := Changes(build, moduleDir, false, in)
+	found, err := Changes(build, moduleDir, module.Terraform, in)
 	must(t, err)
 	return found
 }
@@ -28,15 +29,12 @@ func TestChangesAndRestoring(t *testing.T) {
 	files{
 		"repo/tf/a.txt": "edited", "repo/tf/t/new.tpl": "", "repo/tf/new.tf": "", "repo/tf/flag": "",
 		"repo/tf/README.md": "edited", "repo/tf/key.json": "rotated", "repo/tf/t/new.txt": "", "repo/shared/new": "",
-		"repo/tf/" + lockFile: "", "repo/tf/" + backendFile: "",
+		"repo/tf/" + lockFile: "", "repo/tf/zz_terraform_resource_backend_override.tf": "",
 	}.Write(t, build)
 	must(t, os.Remove(filepath.Join(build, "repo/tf/t/x.tpl")))
 	found := changes(t, build, "repo/tf", in)
-	equal(t, found, []Change{
-		{Path: "repo/tf/a.txt", Kind: Changed}, {Path: "repo/tf/flag", Kind: Added}, {Path: "repo/tf/new.tf", Kind: Added},
-		{Path: "repo/tf/t/new.tpl", Kind: Added}, {Path: "repo/tf/t/x.tpl", Kind: Removed},
-	})
-	must(t, RestoreInputs(build, in, found))
+	lists(t, found, "changed  repo/tf/a.txt", "added    repo/tf/flag", "added    repo/tf/new.tf", "added    repo/tf/t/new.tpl", "removed  repo/tf/t/x.tpl")
+	must(t, RestoreInputs(build, found))
 	equal(t, changes(t, build, "repo/tf", in), nil)
 
 	must(t, RestoreGenerated(build, "repo/tf", in))
@@ -48,8 +46,8 @@ func TestChangesAndRestoring(t *testing.T) {
 	must(t, os.Rename(filepath.Join(planned, "repo"), filepath.Join(planned, "merged")))
 	files{"merged/tf/a.txt": "edited"}.Write(t, planned)
 	found = changes(t, planned, filepath.Join(planned, "merged/tf"), in)
-	equal(t, found, []Change{{Path: "merged/tf/a.txt", Kind: Changed, Planned: "repo/tf/a.txt"}})
-	must(t, RestoreInputs(planned, in, found))
+	lists(t, found, "changed  merged/tf/a.txt")
+	must(t, RestoreInputs(planned, found))
 	equal(t, string(plantest.Read(t, planned, "merged/tf/a.txt")), "planned")
 }
 
@@ -61,14 +59,15 @@ func TestGeneratedFiles(t *testing.T) {
 	}.Write(t, build)
 	must(t, os.Chmod(filepath.Join(build, "repo/tf/build/run"), 0o751))
 	outside := filepath.Join(files{"far.zip": ""}.Write(t, t.TempDir()), "far.zip")
-	in := finish(t, w, plan.Summary{Paths: []string{"../../out/app.zip", "t/y.txt", "absent", outside}})
+	in, notices, err := w.Finish(plan.Summary{Paths: []string{"../../out/app.zip", "t/y.txt", "absent", outside}})
+	must(t, err)
 
 	var names []string
 	for _, f := range in.Generated {
 		names = append(names, f.Path)
 	}
 	equal(t, names, []string{"out/app.zip", "repo/tf/a.txt", "repo/tf/build/run"})
-	if notices := w.Notices(); len(notices) != 1 || !strings.Contains(notices[0], outside) {
+	if len(notices) != 1 || !strings.Contains(notices[0], outside) {
 		t.Errorf("notices: %q", notices)
 	}
 
@@ -86,11 +85,13 @@ func TestGeneratedFilesHaveALimit(t *testing.T) {
 	build, w := watch(t, files{"repo/tf/main.tf": ""})
 	files{"repo/tf/huge.zip": ""}.Write(t, build)
 	must(t, os.Truncate(filepath.Join(build, "repo/tf/huge.zip"), generatedLimit+1))
-	_, err := w.Finish(plan.Summary{Paths: []string{"huge.zip"}})
+	_, _, err := w.Finish(plan.Summary{Paths: []string{"huge.zip"}})
 	mentions(t, err, "repo/tf/huge.zip", "64 MiB")
 
-	equal(t, finish(t, w, plan.Summary{}).Generated, nil)
-	equal(t, len(w.Notices()), 1)
+	in, notices, err := w.Finish(plan.Summary{})
+	must(t, err)
+	equal(t, in.Generated, nil)
+	equal(t, len(notices), 1)
 }
 
 func TestRestoringStaysInTheBuildDirectory(t *testing.T) {
@@ -104,7 +105,7 @@ func TestRestoringStaysInTheBuildDirectory(t *testing.T) {
 	}
 	for _, path := range []string{"../outside/file", filepath.Join(top, "outside/file"), "repo/away/file", "repo/away/new/file"} {
 		mentions(t, restore(path), "leads out of the build directory")
-		mentions(t, RestoreInputs(build, plan.Inputs{}, []Change{{Path: path, Kind: Added}}), "leads out of the build directory")
+		mentions(t, RestoreInputs(build, []Change{{Added, plan.File{Path: path}}}), "leads out of the build directory")
 	}
 	must(t, restore("repo/link"))
 	must(t, restore("repo/near/inside"))

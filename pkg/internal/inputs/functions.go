@@ -1,14 +1,17 @@
-package module
+package inputs
 
 import (
 	"cmp"
+	"os"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"terraform-resource/internal/lazy"
+	"terraform-resource/pkg/internal/module"
 )
 
 // access is what a function of the engine learns about the files that it names.
@@ -20,36 +23,8 @@ const (
 	readsNames
 )
 
-var fileFunctions = map[string]access{
-	"file": readsContent, "filebase64": readsContent, "templatefile": readsContent,
-	"filemd5": readsContent, "filesha1": readsContent, "filesha256": readsContent, "filesha512": readsContent,
-	"filebase64sha256": readsContent, "filebase64sha512": readsContent,
-	"fileexists": readsPresence,
-	"fileset":    readsNames,
-}
-
-// mayReadFiles spares the evaluation of text that calls none of fileFunctions.
+// mayReadFiles spares the evaluation of text that calls none of module.FileFunctions.
 var mayReadFiles = lazy.Regexp(`file[a-z0-9]*\s*\(`)
-
-// stringFunctions are evaluated when all of their arguments are known.
-var stringFunctions = map[string]struct {
-	arity int
-	apply func(args []string) string
-}{
-	"basename":   {1, func(a []string) string { return path.Base(a[0]) }},
-	"dirname":    {1, func(a []string) string { return path.Dir(a[0]) }},
-	"lower":      {1, func(a []string) string { return strings.ToLower(a[0]) }},
-	"upper":      {1, func(a []string) string { return strings.ToUpper(a[0]) }},
-	"trimspace":  {1, func(a []string) string { return strings.TrimSpace(a[0]) }},
-	"trimprefix": {2, func(a []string) string { return strings.TrimPrefix(a[0], a[1]) }},
-	"trimsuffix": {2, func(a []string) string { return strings.TrimSuffix(a[0], a[1]) }},
-	"replace": {3, func(a []string) string {
-		if len(a[1]) > 1 && strings.HasPrefix(a[1], "/") && strings.HasSuffix(a[1], "/") {
-			return hole // a regular expression
-		}
-		return strings.ReplaceAll(a[0], a[1], a[2])
-	}},
-}
 
 // call knows the functions that paths commonly pass through. The result of any
 // other is unknown, which can only make more files count as inputs.
@@ -58,8 +33,8 @@ func (s scope) call(e *hclsyntax.FunctionCallExpr) *value {
 	if len(args) == 0 {
 		return unknown()
 	}
-	if how, ok := fileFunctions[name]; ok {
-		return s.readFiles(name, how, args)
+	if slices.Contains(module.FileFunctions, name) {
+		return s.readFiles(name, args)
 	}
 	if e.ExpandFinal {
 		args[len(args)-1] = args[len(args)-1].elements()
@@ -82,7 +57,7 @@ func (s scope) call(e *hclsyntax.FunctionCallExpr) *value {
 	case "one", "element":
 		return first.elements().derived(args[1:]...)
 	case "abspath":
-		return s.absolute(first)
+		return first.mapTexts(s.tracer.absolute)
 	case "lookup":
 		if len(args) > 1 {
 			return union(append(args[2:], first.member(args[1]))...)
@@ -96,33 +71,32 @@ func (s scope) call(e *hclsyntax.FunctionCallExpr) *value {
 			return join(first, args[1], e.Args[1])
 		}
 	}
-	if f, ok := stringFunctions[name]; ok && len(args) == f.arity && !e.ExpandFinal {
-		return applyToEach(f.apply, args)
+	if apply := stringFunction(name, args[1:]); apply != nil && !e.ExpandFinal && !slices.ContainsFunc(first.texts, isPattern) {
+		return first.mapTexts(apply).derived(args...)
 	}
 	return unknown(args...)
 }
 
-func (s scope) readFiles(name string, how access, args []*value) *value {
-	if how != readsNames {
-		result := unknown(args...).reading([]int{s.tracer.record(how, args[0].texts)})
-		if name == "templatefile" && len(args) == 2 {
-			result = result.derived(s.render(args[0], args[1])...)
-		}
-		return result
+func (s scope) readFiles(function string, args []*value) *value {
+	how := readsContent
+	var rendered []*value
+	switch {
+	case function == "fileset" && len(args) == 2:
+		return s.fileset(args[0], args[1])
+	case function == "templatefile" && len(args) == 2:
+		rendered = s.render(args[0], args[1])
+	case function == "fileexists":
+		how = readsPresence
 	}
-	if len(args) != 2 {
-		return unknown(args...)
-	}
+	return unknown(args...).derived(rendered...).reading(s.tracer.record(how, args[0].texts))
+}
+
+func (s scope) fileset(path, glob *value) *value {
 	// The glob itself stands for the names, so a path made from one is a glob too.
-	dirs, names := &value{}, &value{}
-	for _, dir := range args[0].texts {
-		dirs.texts = append(dirs.texts, cmp.Or(dir, "."))
-	}
-	for _, glob := range args[1].texts {
-		names.texts = append(names.texts, markWildcards.Replace(glob))
-	}
-	read := s.tracer.record(how, concat(dirs, text("/"), names).texts)
-	return listOf(names).derived(args...).reading([]int{read})
+	names := glob.mapTexts(markWildcards.Replace)
+	dirs := path.mapTexts(func(dir string) string { return cmp.Or(dir, ".") })
+	read := s.tracer.record(readsNames, concat(dirs, text("/"), names).texts)
+	return listOf(names).derived(path, glob).reading(read)
 }
 
 // render evaluates the templates that call file functions themselves.
@@ -130,32 +104,45 @@ func (s scope) render(paths, variables *value) []*value {
 	var results []*value
 	for _, path := range s.tracer.expand(paths.texts) {
 		template := s.tracer.template(path)
-		if template == nil || slices.Contains(s.tracer.rendering, path) {
+		if template == nil || slices.Contains(s.rendering, path) {
 			continue
 		}
-		inner := scope{instance: s.instance, names: map[string]*value{}}
+		inner := scope{instance: s.instance, names: map[string]*value{}, rendering: append(slices.Clone(s.rendering), path)}
 		for _, reference := range template.Variables() {
 			inner.names[reference.RootName()] = variables.member(text(reference.RootName()))
 		}
-		s.tracer.rendering = append(s.tracer.rendering, path)
 		results = append(results, inner.eval(template))
-		s.tracer.rendering = s.tracer.rendering[:len(s.tracer.rendering)-1]
 	}
 	return results
 }
 
-func (s scope) absolute(v *value) *value {
-	result := &value{}
-	for _, t := range v.texts {
-		switch {
-		case !isPattern(t):
-			t = from(s.tracer.module.root.path, t)
-		case !path.IsAbs(t) && !strings.HasPrefix(t, hole):
-			t = s.tracer.module.root.path + "/" + t
-		}
-		result.texts = append(result.texts, t)
+// template returns the parsed file, or nil if it calls no file function or is no template.
+func (t *tracer) template(path string) hcl.Expression {
+	if template, seen := t.templates[path]; seen {
+		return template
 	}
-	return result.derived(v)
+	t.templates[path] = nil
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > largestTemplate {
+		return nil
+	}
+	if content, _ := os.ReadFile(path); mayReadFiles().Match(content) {
+		if parsed, diags := hclsyntax.ParseTemplate(content, path, hcl.InitialPos); !diags.HasErrors() {
+			t.templates[path] = parsed
+		}
+	}
+	return t.templates[path]
+}
+
+// absolute is abspath for a pattern. One that starts with a hole may be absolute already.
+func (t *tracer) absolute(pattern string) string {
+	switch {
+	case !isPattern(pattern):
+		return t.resolve(pattern)
+	case path.IsAbs(pattern) || strings.HasPrefix(pattern, hole):
+		return pattern
+	}
+	return t.module.Root.Path + "/" + pattern
 }
 
 func flatten(v *value) *value {
@@ -173,6 +160,7 @@ func flatten(v *value) *value {
 
 var formatVerb = lazy.Regexp(`%[^a-zA-Z%]*[a-zA-Z%]`)
 
+// format knows the verbs that spell a value as it is. Any other leaves a hole.
 func format(spec *value, args []*value) *value {
 	if len(spec.texts) != 1 || isPattern(spec.texts[0]) || strings.Contains(spec.texts[0], "[") {
 		return unknown(append(args, spec)...)
@@ -206,21 +194,32 @@ func join(separator, items *value, written hclsyntax.Expression) *value {
 	return concat(parts[1:]...)
 }
 
-// applyToEach applies a function to each text of its first argument.
-func applyToEach(apply func([]string) string, args []*value) *value {
-	known := []string{""}
-	for _, arg := range args[1:] {
-		if len(arg.texts) != 1 || isPattern(arg.texts[0]) {
-			return unknown(args...)
+var unaryFunctions = map[string]func(string) string{
+	"basename": path.Base, "dirname": path.Dir, "lower": strings.ToLower, "upper": strings.ToUpper, "trimspace": strings.TrimSpace,
+}
+
+// stringFunction returns what a function does to its first argument, or nil
+// unless we know the function and each of its other arguments exactly.
+func stringFunction(name string, others []*value) func(string) string {
+	var known []string
+	for _, other := range others {
+		if len(other.texts) != 1 || isPattern(other.texts[0]) {
+			return nil
 		}
-		known = append(known, arg.texts[0])
+		known = append(known, other.texts[0])
 	}
-	var texts []string
-	for _, known[0] = range args[0].texts {
-		if isPattern(known[0]) {
-			return unknown(args...)
-		}
-		texts = append(texts, apply(known))
+	switch {
+	case name == "trimprefix" && len(known) == 1:
+		return func(s string) string { return strings.TrimPrefix(s, known[0]) }
+	case name == "trimsuffix" && len(known) == 1:
+		return func(s string) string { return strings.TrimSuffix(s, known[0]) }
+	case name == "replace" && len(known) == 2 && !isRegexp(known[0]):
+		return func(s string) string { return strings.ReplaceAll(s, known[0], known[1]) }
 	}
-	return (&value{texts: distinct(texts)}).derived(args...)
+	return unaryFunctions[name]
+}
+
+// isRegexp reports whether the engine's replace takes search for a regular expression.
+func isRegexp(search string) bool {
+	return len(search) > 1 && strings.HasPrefix(search, "/") && strings.HasSuffix(search, "/")
 }

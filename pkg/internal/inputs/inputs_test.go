@@ -1,4 +1,4 @@
-package module
+package inputs
 
 import (
 	"encoding/json"
@@ -7,24 +7,32 @@ import (
 	"strings"
 	"testing"
 
+	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/plan"
 )
 
 // watch starts to watch the module in repo/tf of a new build directory.
-func watch(t *testing.T, sources ...files) (build string, w *Watch) {
+func watch(t *testing.T, sources ...files) (build string, w *Watcher) {
 	t.Helper()
 	build = t.TempDir()
 	for _, source := range sources {
 		source.Write(t, build)
 	}
-	w, err := Load(filepath.Join(build, "repo/tf"), false).Watch(build)
-	must(t, err)
-	return build, w
+	return build, watchIgnoring(t, build)
 }
 
-func finish(t *testing.T, w *Watch, planned plan.Summary) plan.Inputs {
+func watchIgnoring(t *testing.T, build string, ignored ...string) *Watcher {
 	t.Helper()
-	in, err := w.Finish(planned)
+	dir := filepath.Join(build, "repo/tf")
+	w, err := Watch(module.Load(dir, environ.Environ{}.DataDir(dir), module.Terraform), build, ignored)
+	must(t, err)
+	return w
+}
+
+func finish(t *testing.T, w *Watcher, planned plan.Summary) plan.Inputs {
+	t.Helper()
+	in, _, err := w.Finish(planned)
 	must(t, err)
 	return in
 }
@@ -113,7 +121,7 @@ func TestWhichFilesAreInputs(t *testing.T) {
 			in := finish(t, w, plan.Summary{Variables: map[string]json.RawMessage{"path": []byte(`"t/y.txt"`)}})
 			var got []string
 			for _, f := range in.Files {
-				if _, extension := splitExtension(f.Path); extension == "" {
+				if !module.IsConfiguration(filepath.Base(f.Path)) {
 					got = append(got, map[bool]string{false: "~"}[f.Kept]+strings.TrimPrefix(f.Path, "repo/"))
 				}
 			}
@@ -132,16 +140,16 @@ func TestLargeInputsAreGuardedByChecksum(t *testing.T) {
 
 	files{"repo/tf/image": "", "repo/tf/new.tf": ""}.Write(t, build)
 	found := changes(t, build, "repo/tf", in)
-	mentions(t, RestoreInputs(build, in, found), "changed  repo/tf/image")
+	mentions(t, RestoreInputs(build, found), "changed  repo/tf/image")
 	equal(t, changes(t, build, "repo/tf", in), found)
 }
 
 func TestIgnoredFilesAreNotGuessed(t *testing.T) {
-	build, w := watch(t, checkout, files{"repo/tf/main.tf": `output "o" { value = fileset(r.x.dir, "*.json") }`})
-	w.Ignore("repo/tf/key.json")
+	build := files{"repo/tf/main.tf": `output "o" { value = fileset(r.x.dir, "*.json") }`}.Write(t, checkout.Write(t, t.TempDir()))
+	w := watchIgnoring(t, build, "repo/tf/key.json")
 	in := finish(t, w, plan.Summary{})
 	files{"repo/tf/key.json": "rotated", "repo/tf/ci.tfvars.json": "", "repo/tf/t/new.json": ""}.Write(t, build)
-	equal(t, changes(t, build, "repo/tf", in), []Change{{Path: "repo/tf/t/new.json", Kind: Added}})
+	lists(t, changes(t, build, "repo/tf", in), "added    repo/tf/t/new.json")
 }
 
 func TestManyAlternativesStayQuickAndCovered(t *testing.T) {

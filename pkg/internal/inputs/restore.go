@@ -1,7 +1,6 @@
-package module
+package inputs
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,29 +8,26 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/plan"
 )
 
 // RestoreInputs undoes changes: it puts back the planned content and removes
 // what was added. It touches nothing unless the plan has all the content needed.
-func RestoreInputs(buildDir string, in plan.Inputs, changes []Change) error {
-	planned := map[string]plan.File{}
-	for _, f := range in.Files {
-		planned[f.Path] = f
-	}
+func RestoreInputs(buildDir string, changes []Change) error {
 	var writes []plan.File
 	var removals, lacking []string
 	for _, change := range changes {
-		f := planned[cmp.Or(change.Planned, change.Path)]
-		switch f.Path = change.Path; {
+		switch {
 		case change.Kind == Added:
 			removals = append(removals, change.Path)
-		case f.Kept:
-			writes = append(writes, f)
+		case change.Kept:
+			writes = append(writes, change.File)
 		default:
-			lacking = append(lacking, fmt.Sprintf("%-7s  %s", change.Kind, change.Path))
+			lacking = append(lacking, change.String())
 		}
 	}
 	if len(lacking) > 0 {
@@ -42,22 +38,22 @@ func RestoreInputs(buildDir string, in plan.Inputs, changes []Change) error {
 				"Run the plan job again, or give this job the same versions of its inputs.", inputLimit>>20),
 		}
 	}
-	return tree(physical(buildDir)).restore(writes, removals)
+	return newTree(buildDir).restore(writes, removals)
 }
 
 // RestoreGenerated puts back the files that planning generated, and the lock
 // file as it was, or its absence. Call it before init, and again afterwards,
 // since init empties the directories of the modules that it downloads.
 func RestoreGenerated(buildDir, moduleDir string, in plan.Inputs) error {
-	t := tree(physical(buildDir))
-	moved := relocate(t, moduleDir, in)
+	t := newTree(buildDir)
+	root, moved := t.relocate(in, moduleDir)
 	var writes []plan.File
-	for _, f := range in.Generated {
-		f.Path = moved.path(f.Path)
-		writes = append(writes, f)
+	for _, file := range in.Generated {
+		file.Path = moved(file.Path)
+		writes = append(writes, file)
 	}
 	var removals []string
-	switch lock := path.Join(moved.current, lockFile); {
+	switch lock := path.Join(root, lockFile); {
 	case !filepath.IsLocal(lock):
 		// A module outside the build directory keeps the lock file that it has.
 	case in.Lock != nil:
@@ -71,19 +67,17 @@ func RestoreGenerated(buildDir, moduleDir string, in plan.Inputs) error {
 // restore changes nothing if a path leads out of the build directory. os.Root
 // enforces that too, but would stop half way and refuses every absolute link.
 func (t tree) restore(writes []plan.File, removals []string) error {
-	names := map[string]string{}
-	for _, f := range writes {
-		names[f.Path] = ""
+	paths := slices.Clone(removals)
+	for _, file := range writes {
+		paths = append(paths, file.Path)
 	}
-	for _, rel := range removals {
-		names[rel] = ""
-	}
-	for rel := range names {
-		dir, inside := within(string(t), physical(t.abs(path.Dir(rel))))
+	withoutLinks := map[string]string{}
+	for _, rel := range paths {
+		dir, inside := t.rel(module.RealPath(t.abs(path.Dir(rel))))
 		if !inside || !filepath.IsLocal(rel) {
 			return cannotRestore(rel, errors.New("the path leads out of the build directory"))
 		}
-		names[rel] = path.Join(dir, path.Base(rel))
+		withoutLinks[rel] = path.Join(dir, path.Base(rel))
 	}
 
 	root, err := os.OpenRoot(string(t))
@@ -92,13 +86,13 @@ func (t tree) restore(writes []plan.File, removals []string) error {
 	}
 	defer root.Close()
 	for _, rel := range removals {
-		if err := root.Remove(names[rel]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := root.Remove(withoutLinks[rel]); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return cannotRestore(rel, err)
 		}
 	}
-	for _, f := range writes {
-		if err := replace(root, names[f.Path], f); err != nil {
-			return cannotRestore(f.Path, err)
+	for _, file := range writes {
+		if err := replace(root, withoutLinks[file.Path], file); err != nil {
+			return cannotRestore(file.Path, err)
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
-package module
+package inputs
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/hashicorp/hcl/v2"
@@ -11,9 +12,12 @@ import (
 type scope struct {
 	*instance
 	names map[string]*value
-	// splat is the item of the enclosing splat expression.
-	splat *value
+	// rendering holds the paths of the enclosing templates, since one may render itself.
+	rendering []string
 }
+
+// splatItem is the name under which the item of a splat expression is bound. No identifier is spelt so.
+const splatItem = "*"
 
 func (s scope) with(name string, v *value) scope {
 	names := map[string]*value{}
@@ -23,16 +27,8 @@ func (s scope) with(name string, v *value) scope {
 	return s
 }
 
-// iterating binds name as for_each binds each.
-func (s scope) iterating(name string, over *value) scope {
-	return s.with(name, collection([]*entry{
-		{key: text("key"), value: over.keys()},
-		{key: text("value"), value: over.elements()},
-	}))
-}
-
 // eval never decides a condition, and runs a loop once for all of its items.
-func (s scope) eval(expr hclsyntax.Expression) *value {
+func (s scope) eval(expr hcl.Expression) *value {
 	switch e := expr.(type) {
 	case nil:
 		return &value{}
@@ -77,16 +73,13 @@ func (s scope) eval(expr hclsyntax.Expression) *value {
 		return traverse(v, e.Traversal[min(steps, len(e.Traversal)):])
 	case *hclsyntax.SplatExpr:
 		// A splat also takes a single value for a list of one.
-		source := s.eval(e.Source)
-		s.splat = source
-		if len(source.entries) > 0 && source.entries[0].item {
-			s.splat = source.elements()
+		item := s.eval(e.Source)
+		if len(item.entries) > 0 && item.entries[0].item {
+			item = item.elements()
 		}
-		return listOf(s.eval(e.Each))
+		return listOf(s.with(splatItem, item).eval(e.Each))
 	case *hclsyntax.AnonSymbolExpr:
-		if s.splat != nil {
-			return s.splat
-		}
+		return cmp.Or(s.names[splatItem], unknown())
 	case *hclsyntax.ForExpr:
 		return s.loop(e)
 	case *hclsyntax.FunctionCallExpr:
@@ -117,7 +110,7 @@ func (s scope) loop(e *hclsyntax.ForExpr) *value {
 	if e.KeyExpr != nil {
 		result = collection([]*entry{{key: s.eval(e.KeyExpr), value: item}})
 	}
-	return result.reading(over.own).derived(s.eval(e.CondExpr))
+	return result.reading(over.own...).derived(s.eval(e.CondExpr))
 }
 
 func traverse(v *value, steps hcl.Traversal) *value {
@@ -132,36 +125,4 @@ func traverse(v *value, steps hcl.Traversal) *value {
 		}
 	}
 	return v
-}
-
-// withDefaults adds the defaults of the optional attributes in a variable's type.
-func (s scope) withDefaults(v *value, typ hclsyntax.Expression) *value {
-	call, ok := typ.(*hclsyntax.FunctionCallExpr)
-	if !ok || len(call.Args) == 0 {
-		return v
-	}
-	if call.Name == "optional" {
-		return s.withDefaults(v, call.Args[0])
-	}
-	types := map[string]hclsyntax.Expression{}
-	var defaults []*entry
-	if attributes, ok := call.Args[0].(*hclsyntax.ObjectConsExpr); ok {
-		for _, item := range attributes.Items {
-			name, _ := literal(item.KeyExpr)
-			types[name] = item.ValueExpr
-			optional, ok := item.ValueExpr.(*hclsyntax.FunctionCallExpr)
-			if ok && optional.Name == "optional" && len(optional.Args) == 2 {
-				defaults = append(defaults, &entry{key: text(name), value: s.eval(optional.Args[1])})
-			}
-		}
-	}
-	var entries []*entry
-	for _, e := range append(defaults, v.entries...) {
-		inner := call.Args[0]
-		if call.Name == "object" && len(e.key.texts) == 1 {
-			inner = types[e.key.texts[0]]
-		}
-		entries = append(entries, &entry{key: e.key, value: s.withDefaults(e.value, inner), item: e.item})
-	}
-	return union(&value{texts: v.texts, open: v.open}, collection(entries)).reading(v.own)
 }

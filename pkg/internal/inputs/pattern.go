@@ -1,4 +1,4 @@
-package module
+package inputs
 
 import "strings"
 
@@ -19,6 +19,7 @@ var (
 
 func isPattern(text string) bool { return strings.ContainsAny(text, hole+wildcards) }
 
+// literalStart returns the part of a pattern before its first hole or wildcard.
 func literalStart(text string) string {
 	if i := strings.IndexAny(text, hole+wildcards); i >= 0 {
 		return text[:i]
@@ -47,6 +48,7 @@ func splitPattern(text string) (dir, glob string) {
 	if isPattern(head) {
 		head = ""
 	}
+	// A tail that cuts through a pair of braces is no glob.
 	if strings.Count(tail, "\x05") != strings.Count(tail, "\x06") || strings.Contains(tail, "\x05") && strings.Contains(tail, "/") {
 		tail = ""
 	}

@@ -1,4 +1,4 @@
-package module
+package inputs
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 )
 
 // Past these bounds a value becomes less exact, which keeps evaluation quick.
@@ -16,7 +17,9 @@ const (
 )
 
 // value stands for everything that an expression might evaluate to, as far as
-// that matters for file paths. The zero value is null. Values are immutable.
+// that matters for file paths. A cty.Value cannot serve: it can be neither one
+// of two strings, nor a string of which only the end is known.
+// The zero value is null. Values are immutable.
 type value struct {
 	// texts are the strings that it might be, as patterns. One with a hole might
 	// also be any collection.
@@ -35,6 +38,7 @@ type entry struct {
 	item       bool
 }
 
+// text returns a known string, unless it can be no path or would pass for a pattern.
 func text(s string) *value {
 	if len(s) > longestPath || strings.ContainsFunc(s, func(c rune) bool { return c < ' ' }) {
 		return unknown()
@@ -76,19 +80,14 @@ func fromCty(v cty.Value) *value {
 		return unknown()
 	case v.IsNull():
 		return &value{}
-	case v.Type() == cty.String:
-		return text(v.AsString())
-	case v.Type() == cty.Number:
-		return text(v.AsBigFloat().Text('f', -1))
-	case v.Type() == cty.Bool:
-		return text(strconv.FormatBool(v.True()))
-	case !v.CanIterateElements():
-		return unknown()
+	case v.Type().IsPrimitiveType():
+		spelt, _ := convert.Convert(v, cty.String) // every primitive type converts
+		return text(spelt.AsString())
 	}
 	var entries []*entry
-	for it := v.ElementIterator(); it.Next(); {
-		key, element := it.Element()
-		entries = append(entries, &entry{key: fromCty(key), value: fromCty(element), item: key.Type() == cty.Number})
+	keyed := v.Type().IsObjectType() || v.Type().IsMapType()
+	for key, element := range v.Elements() {
+		entries = append(entries, &entry{key: fromCty(key), value: fromCty(element), item: !keyed})
 	}
 	return collection(entries)
 }
@@ -99,10 +98,10 @@ func (v *value) derived(sources ...*value) *value {
 	for _, source := range sources {
 		reads = append(reads, source.all...)
 	}
-	return v.reading(reads)
+	return v.reading(reads...)
 }
 
-func (v *value) reading(reads []int) *value {
+func (v *value) reading(reads ...int) *value {
 	if len(reads) == 0 {
 		return v
 	}
@@ -111,7 +110,17 @@ func (v *value) reading(reads []int) *value {
 	return &result
 }
 
-func (v *value) vague() bool {
+// mapTexts returns the strings that change makes of those of v.
+func (v *value) mapTexts(change func(string) string) *value {
+	var texts []string
+	for _, t := range v.texts {
+		texts = append(texts, change(t))
+	}
+	return (&value{texts: distinct(texts)}).derived(v)
+}
+
+// hasHole reports whether some part of v could not be resolved.
+func (v *value) hasHole() bool {
 	return slices.ContainsFunc(v.texts, func(t string) bool { return strings.Contains(t, hole) })
 }
 
@@ -134,7 +143,10 @@ func union(values ...*value) *value {
 			}
 		}
 	}
-	result.texts, result.own, result.all = bounded(result.texts), distinct(result.own), distinct(result.all)
+	result.texts, result.own, result.all = distinct(result.texts), distinct(result.own), distinct(result.all)
+	if len(result.texts) > mostTexts {
+		result.texts = []string{generalize(result.texts)}
+	}
 	if len(result.entries) > mostEntries {
 		return unknown(result)
 	}
@@ -150,10 +162,10 @@ func (v *value) member(key *value) *value {
 			found = append(found, e.value.derived(e.key))
 		}
 	}
-	if v.vague() || v.open && (anyKey || len(found) == 0) {
+	if v.hasHole() || v.open && (anyKey || len(found) == 0) {
 		found = append(found, unknown())
 	}
-	return union(found...).reading(v.own).derived(key)
+	return union(found...).reading(v.own...).derived(key)
 }
 
 func (v *value) elements() *value { return v.member(unknown()) }
@@ -163,17 +175,22 @@ func (v *value) elements() *value { return v.member(unknown()) }
 func (v *value) keys() *value {
 	var found []*value
 	for _, e := range v.entries {
-		if !e.item || !e.key.vague() || len(e.value.texts) == 0 {
+		if !e.item || !e.key.hasHole() || len(e.value.texts) == 0 {
 			found = append(found, e.key)
 		}
 		if e.item {
 			found = append(found, &value{texts: e.value.texts, own: e.value.own, all: e.value.own})
 		}
 	}
-	if v.vague() || v.open {
+	if v.hasHole() || v.open {
 		found = append(found, unknown())
 	}
-	return union(found...).reading(v.own)
+	return union(found...).reading(v.own...)
+}
+
+// each returns what `each` stands for in a block with for_each.
+func each(over *value) *value {
+	return collection([]*entry{{key: text("key"), value: over.keys()}, {key: text("value"), value: over.elements()}})
 }
 
 // concat returns the strings made of one text of each part.
@@ -198,13 +215,6 @@ func concat(parts ...*value) *value {
 	return (&value{texts: texts}).derived(parts...)
 }
 
-func bounded(texts []string) []string {
-	if texts = distinct(texts); len(texts) > mostTexts {
-		return []string{generalize(texts)}
-	}
-	return texts
-}
-
 // generalize returns one pattern that covers all of texts.
 func generalize(texts []string) string {
 	prefix := literalStart(texts[0])
@@ -216,6 +226,7 @@ func generalize(texts []string) string {
 	return strings.ToValidUTF8(prefix, "") + hole
 }
 
+// distinct sorts items in place and drops repetitions.
 func distinct[T int | string](items []T) []T {
 	slices.Sort(items)
 	return slices.Compact(items)
