@@ -34,7 +34,8 @@ func nextTick() (int64, error) {
 	now := first
 	for deadline := time.Now().Add(2 * time.Second); err == nil && now == first && time.Now().Before(deadline); {
 		time.Sleep(200 * time.Microsecond)
-		if _, err = probe.WriteString("."); err == nil {
+		_, err = probe.WriteString(".")
+		if err == nil {
 			now, err = changeTime(probe.Name())
 		}
 	}

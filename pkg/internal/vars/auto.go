@@ -10,8 +10,6 @@ import (
 	"terraform-resource/pkg/internal/module"
 )
 
-const byteOrderMark = "\uFEFF"
-
 // AutoLoaded names the variables that are set in the var files which the engine
 // loads by itself. It refuses a file that cannot be used, since nothing keeps
 // the engine from loading it, even to apply a saved plan.
@@ -44,7 +42,7 @@ func autoFiles(buildDir, moduleDir string, varFiles []string, report *report) []
 		case module.IsAutoLoaded(name):
 			first = append(first, autoFile(buildDir, path, report))
 		case module.IsAutoLoaded(strings.ToLower(name)) && !listed:
-			report.add(doubt, path+": the engine does not load this file, because of the upper case in its name; rename it or add it to `var_files`")
+			report.add(suspicion, path+": the engine does not load this file, because of the upper case in its name; rename it or add it to `var_files`")
 		}
 	}
 	return append(first, rest...)

@@ -21,7 +21,7 @@ const hiddenKey = "[<sensitive>]"
 
 // checker walks one value beside its type. go-cty's conversion stops at the
 // first fault and knows no lines, so it is asked only about single scalars and
-// about what `any` makes of a collection. The walk also settles plain scalars.
+// about what `any` makes of a collection. The walk also resolves unquoted YAML scalars.
 type checker struct {
 	report   *report
 	from     *source
@@ -42,47 +42,47 @@ func checkVariable(a assignment, declared declarations, mismatch severity, findi
 		// undeclared variables itself, so only a near miss is worth a word.
 		meant := diagnose.Suggest(a.key, slices.Collect(maps.Keys(declared)))
 		if meant != "" && a.from.kind != fromEnv {
-			c.say(doubt, a.line, a.key, "is not a variable of the module, did you mean `%s`?", meant)
+			c.note(suspicion, a.line, a.key, "is not a variable of the module, did you mean `%s`?", meant)
 		}
 		c.skip(a.value)
 		return
 	}
 	if v.Ambiguous {
-		c.mismatch = doubt
+		c.mismatch = suspicion
 	}
 	c.entry(a.key, a.entry, v.Type)
 	if a.value.kind == kindNull && v.NotNull && len(v.Defaults) == 0 {
-		c.wrong(a.line, a.key, "is null, expected %s; the variable has `nullable = false` and no default", typeName(v.Type))
+		c.wrongType(a.line, a.key, "is null, expected %s; the variable has `nullable = false` and no default", typeName(v.Type))
 	}
-	c.commonTypes(a)
+	c.checkCommonTypes(a)
 }
 
-// skip says nothing about a value that the engine ignores, but settles its scalars, since it still has to become JSON.
+// skip says nothing about a value that the engine ignores, but resolves its scalars, since it still has to become JSON.
 func (c *checker) skip(n *node) {
 	silent := &checker{report: &report{}, from: c.from}
 	silent.value("", 0, n, cty.DynamicPseudoType)
 }
 
-func (c *checker) say(s severity, line int, path, format string, args ...any) {
+func (c *checker) note(s severity, line int, path, format string, args ...any) {
 	c.report.add(s, fmt.Sprintf("%s: `%s` %s", place(c.from.name, line), path, fmt.Sprintf(format, args...)))
 }
 
-func (c *checker) wrong(line int, path, format string, args ...any) {
+func (c *checker) wrongType(line int, path, format string, args ...any) {
 	c.faults++
-	c.say(c.mismatch, line, path, format, args...)
+	c.note(c.mismatch, line, path, format, args...)
 }
 
 // differs reports a value that the predecessor read otherwise. What the engine
 // reads by itself is the same under both, and no user can quote an output.
 func (c *checker) differs(line int, path, how string) {
 	if c.from.kind == fromData || c.from.kind == fromHCL {
-		c.say(difference, line, path, "%s", how)
+		c.note(difference, line, path, "%s", how)
 	}
 }
 
 func (c *checker) entry(path string, e entry, typ cty.Type) {
 	if len(e.earlier) > 0 {
-		c.say(lapse, e.line, path, "%s; the last one counts", repetition(e))
+		c.note(strictFault, e.line, path, "%s; the last one counts", repetition(e))
 	}
 	if e.difference != "" {
 		c.differs(e.line, path, e.difference)
@@ -109,11 +109,11 @@ func repetition(e entry) string {
 // value checks n, whose key or item stands on the given line.
 func (c *checker) value(path string, line int, n *node, typ cty.Type) {
 	if n.note != "" {
-		c.say(notice, n.line, path, "%s", n.note)
+		c.note(notice, n.line, path, "%s", n.note)
 	}
 	switch {
 	case n.kind == kindPlain:
-		c.settle(path, n, typ)
+		c.resolvePlain(path, n, typ)
 	case n.kind == kindNumber && c.from.kind == fromData && !sameNumber(n.text, asFloat64(n.text)):
 		c.differs(n.line, path, wasRounded) // the predecessor decodes every number in `vars` as a float
 	}
@@ -129,13 +129,13 @@ func (c *checker) value(path string, line int, n *node, typ cty.Type) {
 		}
 	case n.kind == kindList && (anything || typ.IsListType() || typ.IsSetType() || typ.IsTupleType()):
 		if typ.IsTupleType() && typ.Length() != len(n.items) {
-			c.wrong(line, path, "has %s, expected %s", counted(len(n.items), "item"), typeName(typ))
+			c.wrongType(line, path, "has %s, expected %s", counted(len(n.items), "item"), typeName(typ))
 		}
 		for i, item := range n.items {
 			c.value(fmt.Sprintf("%s[%d]", path, i), item.line, item, elementType(typ, i))
 		}
 	case !anything && !scalarFits(n, typ):
-		c.wrong(line, path, "is %s, expected %s", n.kind, typeName(typ))
+		c.wrongType(line, path, "is %s, expected %s", n.kind, typeName(typ))
 	}
 	if c.faults == before && typ.IsCollectionType() && typ.HasDynamicTypes() {
 		c.collections = append(c.collections, collection{path, line, n, typ})
@@ -144,12 +144,12 @@ func (c *checker) value(path string, line int, n *node, typ cty.Type) {
 
 const wasRounded = "keeps all its digits; ljfranklin/terraform-resource rounded it"
 
-// settle decides what an unquoted YAML scalar is.
-func (c *checker) settle(path string, n *node, typ cty.Type) {
-	r, theirs := readPlain(n.text), predecessorText(n.text)
+// resolvePlain decides what an unquoted YAML scalar is.
+func (c *checker) resolvePlain(path string, n *node, typ cty.Type) {
+	r, formerly := readPlain(n.text), predecessorText(n.text)
 	if typ == cty.String {
 		n.kind, n.text = kindString, stringText(n.text)
-		if n.text != theirs {
+		if n.text != formerly {
 			c.differs(n.line, path, "is declared a string, so it keeps the text as typed; ljfranklin/terraform-resource read it as "+string(r.kind)+" and respelt it")
 		}
 		return
@@ -158,11 +158,11 @@ func (c *checker) settle(path string, n *node, typ cty.Type) {
 	switch {
 	case typ != cty.Number && typ != cty.DynamicPseudoType:
 	case r.octal:
-		c.say(fault, n.line, path, "has a leading zero, so it could be octal, decimal or text; remove the zero, start with 0o for octal, or put it in quotes")
-	case r.kind == kindNumber && !sameNumber(r.text, theirs):
+		c.note(fault, n.line, path, "has a leading zero, so it could be octal, decimal or text; remove the zero, start with 0o for octal, or put it in quotes")
+	case r.kind == kindNumber && !sameNumber(r.text, formerly):
 		c.differs(n.line, path, wasRounded)
 	case r.padded:
-		c.say(notice, n.line, path, "has a leading zero, which is lost because it is read as a decimal number")
+		c.note(notice, n.line, path, "has a leading zero, which is lost because it is read as a decimal number")
 	}
 }
 
@@ -171,7 +171,7 @@ func (c *checker) object(path string, line int, n *node, typ cty.Type) {
 	absent := slices.DeleteFunc(slices.Clone(attributes), n.has)
 	for _, name := range absent {
 		if !typ.AttributeOptional(name) {
-			c.wrong(line, path+"."+name, "is missing, expected %s", typeName(typ.AttributeType(name)))
+			c.wrongType(line, path+"."+name, "is missing, expected %s", typeName(typ.AttributeType(name)))
 		}
 	}
 	for _, e := range n.entries {
@@ -180,9 +180,9 @@ func (c *checker) object(path string, line int, n *node, typ cty.Type) {
 			continue
 		}
 		if meant := diagnose.Suggest(e.key, absent); meant != "" {
-			c.say(lapse, e.line, join(path, e.key), "is unknown, did you mean `%s`? The engine drops it", meant)
+			c.note(strictFault, e.line, attributePath(path, e.key), "is unknown, did you mean `%s`? The engine drops it", meant)
 		} else {
-			c.say(lapse, e.line, c.keyPath(path, e.key), "is unknown and the engine drops it; the attributes are: %s", strings.Join(attributes, ", "))
+			c.note(strictFault, e.line, c.keyPath(path, e.key), "is unknown and the engine drops it; the attributes are: %s", strings.Join(attributes, ", "))
 		}
 		c.skip(e.value)
 	}
@@ -193,10 +193,10 @@ func (c *checker) keyPath(path, key string) string {
 	if c.secret {
 		return path + hiddenKey
 	}
-	return join(path, key)
+	return attributePath(path, key)
 }
 
-func join(path, key string) string {
+func attributePath(path, key string) string {
 	if hclsyntax.ValidIdentifier(key) {
 		return path + "." + key
 	}

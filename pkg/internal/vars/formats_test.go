@@ -31,6 +31,7 @@ var savings = map[string]func(string) string{
 	"clean":            func(text string) string { return text },
 	"BOM":              func(text string) string { return byteOrderMark + text },
 	"CRLF":             strings.NewReplacer("\n", "\r\n").Replace,
+	"CR":               strings.NewReplacer("\n", "\r").Replace,
 	"no last line end": func(text string) string { return strings.TrimSuffix(text, "\n") },
 	"UTF-16":           utf16Text,
 	"UTF-16BE":         encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
@@ -44,6 +45,7 @@ func TestOtherEncodingsAreRefused(t *testing.T) {
 		"UTF-32BE":         encoded(utf32.UTF32(utf32.BigEndian, utf32.UseBOM)),
 		"UTF-32, no BOM":   encoded(utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)),
 		"Latin-1":          func(text string) string { return "\xe9" + text },
+		"two BOMs":         func(text string) string { return byteOrderMark + byteOrderMark + text },
 		"Latin-1 and BOM":  func(text string) string { return byteOrderMark + "\xe9" + text },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -63,9 +65,10 @@ func TestAReplacementCharacterThatWasTypedIsKept(t *testing.T) {
 	same(t, passed(t, prepare(t, build(t, files{"f": "v: \uFFFD"}, "f"))), "{\"v\":\"\uFFFD\"}")
 }
 
-func TestLoneCRNeverHidesAVariable(t *testing.T) {
+func TestStrayCRNeverChangesAVariable(t *testing.T) {
 	same(t, passed(t, prepare(t, build(t, files{"f": "# note\rv: 1\r"}, "f"))), `{"v":1}`)
-	mentions(t, refusal(t, build(t, files{"f.tfvars": "# note\rv = 1\r"}, "f.tfvars")), "f.tfvars:1: the lines end in CR alone")
+	mentions(t, refusal(t, build(t, files{"f.tfvars": "# note\rv = 1\r"}, "f.tfvars")), "f.tfvars:1: a line ends in a stray CR")
+	mentions(t, refusal(t, build(t, files{"f": "v = <<E\r\r\na\r\r\nE\r\r\n"}, "f")), "f:1: a line ends in a stray CR")
 }
 
 func TestVarFilesHoweverSavedAndNamed(t *testing.T) {
@@ -81,6 +84,10 @@ func TestVarFilesHoweverSavedAndNamed(t *testing.T) {
 		for saving, save := range savings {
 			t.Run(c.name+" "+saving, func(t *testing.T) {
 				in := build(t, files{"src/main.tf": declare("string"), c.name: save(c.text)}, c.name)
+				if saving == "CR" && c.text == hclText {
+					mentions(t, refusal(t, in), c.name+":1: a line ends in a stray CR")
+					return
+				}
 				same(t, passed(t, prepare(t, in)), `{"n":1,"v":"é: 😀/\n"}`)
 			})
 		}

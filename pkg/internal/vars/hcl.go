@@ -17,9 +17,12 @@ type syntaxError struct{ lineError }
 
 // parseHCL reads a .tfvars file.
 func parseHCL(text string) ([]entry, error) {
-	// HCL takes a lone CR for no line end, so a first comment would swallow the whole file.
-	if strings.Contains(strings.TrimSpace(text), "\r") && !strings.Contains(text, "\n") {
-		return nil, errorAt(1, "the lines end in CR alone; save the file with LF or CRLF line ends")
+	// CRLF is LF by now. HCL takes a lone CR for no line end, so a first comment
+	// would swallow the whole file, and a heredoc would keep the CR before an LF.
+	onlyCR := strings.Contains(strings.TrimSpace(text), "\r") && !strings.Contains(text, "\n")
+	if onlyCR || strings.Contains(text, "\r\n") {
+		before, _, _ := strings.Cut(text, "\r")
+		return nil, errorAt(1+strings.Count(before, "\n"), "a line ends in a stray CR; save the file with LF or CRLF line ends")
 	}
 	text += "\n" // a heredoc at the very end needs a line end
 	src := []byte(text)
@@ -160,5 +163,5 @@ func hclEntries(object *hclsyntax.ObjectConsExpr, src []byte) ([]entry, bool) {
 		}
 		entries = append(entries, entry{key: name, line: item.KeyExpr.Range().Start.Line, value: hclValue(item.ValueExpr, src)})
 	}
-	return distinct(entries), true
+	return foldRepeated(entries), true
 }

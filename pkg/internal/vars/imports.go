@@ -37,6 +37,7 @@ func ReadImports(buildDir string, paths []string) ([]module.Import, error) {
 	return imports, nil
 }
 
+// readImportFile adds the entries of one file to ids, and returns its faults.
 func readImportFile(buildDir, path string, ids map[string]string) []error {
 	text, err := readText(buildDir, path)
 	if err != nil {
@@ -46,6 +47,7 @@ func readImportFile(buildDir, path string, ids map[string]string) []error {
 	if err != nil {
 		return []error{err}
 	}
+	// Two spellings of one address count as a repeated key.
 	var faults []error
 	spellings := map[string]entry{}
 	for _, e := range entries {

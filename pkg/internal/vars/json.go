@@ -98,7 +98,7 @@ func (r *jsonReader) members(n *node, depth int) error {
 			n.items = append(n.items, e.value)
 		}
 	}
-	n.entries = distinct(n.entries)
+	n.entries = foldRepeated(n.entries)
 	_, err := r.token()
 	return err
 }

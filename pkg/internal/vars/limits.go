@@ -1,6 +1,7 @@
 package vars
 
-// Limits on what is read, far above real use. docs/variables.md states them.
+// Limits on what is read, far above real use. The parsers have none of their own, so
+// a runaway file would exhaust memory or the stack. docs/variables.md states them.
 const (
 	// maxFileSize is the largest var, import or name file, in bytes.
 	maxFileSize = 8 << 20

@@ -48,8 +48,8 @@ type entry struct {
 	source string
 }
 
-// distinct folds entries with the same key into the last, as the engine does.
-func distinct(entries []entry) []entry {
+// foldRepeated folds entries with the same key into the last, as the engine does.
+func foldRepeated(entries []entry) []entry {
 	var folded []entry
 	index := make(map[string]int, len(entries))
 	for _, e := range entries {

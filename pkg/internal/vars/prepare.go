@@ -74,27 +74,23 @@ func Prepare(in Input) (Prepared, error) {
 	unsure := !complete || setsVariables(in.Env) || slices.ContainsFunc(sources, (*source).isUnparsed)
 	mismatch := fault
 	if unsure {
-		mismatch = doubt
+		mismatch = suspicion
 	}
 	for _, name := range slices.Sorted(maps.Keys(final)) {
 		checkVariable(final[name], declared, mismatch, report)
 	}
 	var unset []string
-	for _, name := range slices.Sorted(maps.Keys(declared)) {
-		variable := declared[name]
-		if _, set := final[name]; !set && in.wants(name) && len(variable.Defaults) == 0 && !unsure && !in.Remote {
-			unset = append(unset, fmt.Sprintf("%s: `%s` is missing, expected %s; the variable has no default",
-				place(shown(in.BuildDir, variable.File), variable.Line), name, typeName(variable.Type)))
-		}
+	if !unsure && !in.Remote {
+		unset = findUnset(in, declared, final)
 	}
 	reportUnset(in, unset, sources, report)
 
 	prepared.Differences = report.texts(difference)
 	var err error
-	if prepared.Warnings, err = report.conclude(); err != nil {
-		return prepared, err
+	prepared.Warnings, err = report.conclude()
+	if err == nil {
+		prepared.Files, err = writeFiles(in, sources, final)
 	}
-	prepared.Files, err = writeFiles(in, sources, final)
 	return prepared, err
 }
 
@@ -119,6 +115,19 @@ func finalValues(in Input, sources []*source) map[string]assignment {
 		}
 	}
 	return final
+}
+
+// findUnset describes the required variables that have no value.
+func findUnset(in Input, declared declarations, final map[string]assignment) []string {
+	var unset []string
+	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		variable := declared[name]
+		if _, set := final[name]; !set && in.wants(name) && len(variable.Defaults) == 0 {
+			unset = append(unset, fmt.Sprintf("%s: `%s` is missing, expected %s; the variable has no default",
+				place(shown(in.BuildDir, variable.File), variable.Line), name, typeName(variable.Type)))
+		}
+	}
+	return unset
 }
 
 // reportUnset reports the files that could not be read or, failing those, the

@@ -12,11 +12,11 @@ import (
 type severity int
 
 const (
-	notice     severity = iota // always a warning
-	difference                 // as a notice, about a value that the predecessor read otherwise
-	doubt                      // a warning, or one of the details if the put fails anyway
-	lapse                      // as a doubt, but fails the put under strict_vars
-	fault                      // fails the put
+	notice      severity = iota // always a warning
+	difference                  // as a notice, about a value that the predecessor read otherwise
+	suspicion                   // a warning, or one of the details if the put fails anyway
+	strictFault                 // as a suspicion, but fails the put under strict_vars
+	fault                       // fails the put
 )
 
 type finding struct {
@@ -51,10 +51,10 @@ func (r *report) texts(s severity) []string {
 // conclude splits the findings into warnings and, if the put must stop, a problem.
 func (r *report) conclude() (warnings []string, err error) {
 	faulty := len(r.texts(fault)) > 0
-	failed := faulty || r.strict && len(r.texts(lapse)) > 0
+	failed := faulty || r.strict && len(r.texts(strictFault)) > 0
 	var details []string
 	for _, f := range r.findings {
-		if failed && f.severity >= doubt {
+		if failed && f.severity >= suspicion {
 			details = append(details, f.text)
 		} else {
 			warnings = append(warnings, f.text)
@@ -75,6 +75,7 @@ func (r *report) conclude() (warnings []string, err error) {
 	}
 }
 
+// abridged keeps the first lines of a long list, and counts the rest.
 func abridged(lines []string) []string {
 	if len(lines) <= maxListed {
 		return lines

@@ -18,8 +18,8 @@ var yamlBools = map[string]bool{
 
 var decimal = lazy.Regexp(`^(?:\+|(-))?([0-9]*)(?:\.([0-9]*))?([eE][-+]?[0-9]+)?$`)
 
-// reading is what an unquoted YAML scalar means where no string is declared.
-type reading struct {
+// plainScalar is what an unquoted YAML scalar means where no string is declared.
+type plainScalar struct {
 	kind kind
 	text string
 	// padded says that a number has a leading zero, and octal that it then has
@@ -27,18 +27,18 @@ type reading struct {
 	padded, octal bool
 }
 
-func readPlain(text string) reading {
+func readPlain(text string) plainScalar {
 	if value, ok := yamlBools[text]; ok {
-		return reading{kind: kindBool, text: strconv.FormatBool(value)}
+		return plainScalar{kind: kindBool, text: strconv.FormatBool(value)}
 	}
 	digits := withoutSeparators(text)
 	integer, isInteger := parseInteger(digits)
 	parts := decimal().FindStringSubmatch(digits)
 	if parts == nil && isInteger {
-		return reading{kind: kindNumber, text: integer}
+		return plainScalar{kind: kindNumber, text: integer}
 	}
 	if _, err := strconv.ParseFloat(digits, 64); parts == nil || err != nil {
-		return reading{kind: kindString, text: text}
+		return plainScalar{kind: kindString, text: text}
 	}
 	sign, whole, fraction, exponent := parts[1], parts[2], parts[3], parts[4]
 	number := sign + cmp.Or(strings.TrimLeft(whole, "0"), "0")
@@ -46,7 +46,7 @@ func readPlain(text string) reading {
 		number += "." + fraction
 	}
 	padded := len(whole) > 1 && whole[0] == '0'
-	return reading{kind: kindNumber, text: number + exponent, padded: padded, octal: padded && isInteger && integer != number}
+	return plainScalar{kind: kindNumber, text: number + exponent, padded: padded, octal: padded && isInteger && integer != number}
 }
 
 // stringText is what an unquoted YAML scalar means where a string is declared.

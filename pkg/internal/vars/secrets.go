@@ -66,7 +66,7 @@ func (s secretSet) value(n *node, secret bool) {
 }
 
 func (s secretSet) scalar(n *node) {
-	r := reading{kind: n.kind, text: n.text}
+	r := plainScalar{kind: n.kind, text: n.text}
 	if n.kind == kindPlain {
 		r = readPlain(n.text)
 	}

@@ -101,7 +101,7 @@ func varFile(buildDir, path string, report *report) *source {
 }
 
 // startsAsHCL matches `name =` after any comments, which no YAML map starts with.
-var startsAsHCL = lazy.Regexp(`^(\s|#.*\n|//.*\n|/\*(?s:.*?)\*/)*[\pL_][\pL\pN_-]*[ \t]*=`)
+var startsAsHCL = lazy.Regexp(`^(\s|(#|//)[^\r\n]*[\r\n]|/\*(?s:.*?)\*/)*[\pL_][\pL\pN_-]*[ \t]*=`)
 
 // parse reads a var file. Its content can overrule its name.
 func (s *source) parse(typed string, report *report) (err error) {
@@ -118,7 +118,7 @@ func (s *source) parse(typed string, report *report) (err error) {
 	}
 	if syntax, ok := errors.AsType[*syntaxError](err); ok {
 		s.unparsed = text
-		report.add(doubt, fmt.Sprintf("%s: %s; the variables are left for the engine to check", place(s.name, syntax.line), syntax.text))
+		report.add(suspicion, fmt.Sprintf("%s: %s; the variables are left for the engine to check", place(s.name, syntax.line), syntax.text))
 		return nil
 	}
 	return err

@@ -15,7 +15,10 @@ import (
 	"terraform-resource/pkg/internal/environ"
 )
 
-const notText = "this is not UTF-8 text; save the file as UTF-8"
+const (
+	byteOrderMark = "\uFEFF"
+	notText       = "this is not UTF-8 text; save the file as UTF-8"
+)
 
 // readFile returns the bytes of a file that the user named.
 func readFile(buildDir, path string) (string, error) {
@@ -53,10 +56,12 @@ func readText(buildDir, path string) (string, error) {
 		return "", err
 	}
 	text, _, err := transform.String(unicode.BOMOverride(encoding.UTF8Validator), data)
-	// The library stops at bad UTF-8, but not after a mark; it writes U+FFFD for bad UTF-16; and
-	// it lets UTF-32, and UTF-16 without a mark, through with zero bytes in them.
+	// The library lets some faults through: bad UTF-8 after a mark, bad UTF-16 as U+FFFD,
+	// a second mark, and the zero bytes of UTF-32 and of UTF-16 without a mark.
+	typedReplacement := strings.Contains(data, "\uFFFD")
 	for i, line := range strings.Split(text, "\n") {
-		if !isText(line) || strings.Contains(line, "\uFFFD") && !strings.Contains(data, "\uFFFD") {
+		replaced := strings.Contains(line, "\uFFFD") && !typedReplacement
+		if !isText(line) || replaced || i == 0 && strings.HasPrefix(line, byteOrderMark) {
 			return "", errorAt(i+1, notText)
 		}
 	}

@@ -22,8 +22,8 @@ type collection struct {
 	typ  cty.Type
 }
 
-// commonTypes reports the innermost collections whose elements share no type.
-func (c *checker) commonTypes(a assignment) {
+// checkCommonTypes reports the innermost collections whose elements share no type.
+func (c *checker) checkCommonTypes(a assignment) {
 	// Attribute defaults can settle a type, so the whole value has the last word.
 	if len(c.collections) == 0 || c.faults == 0 && !refused(a.value, c.variable.Type, c.variable.AttributeDefaults) {
 		return
@@ -33,21 +33,21 @@ func (c *checker) commonTypes(a assignment) {
 		holdsLast := strings.HasPrefix(last, inner.path+".") || strings.HasPrefix(last, inner.path+"[")
 		if !holdsLast && refused(inner.node, inner.typ, nil) {
 			last = inner.path
-			weight := doubt
-			if inner.isPlainlyMixed() {
+			weight := suspicion
+			if inner.noEngineAccepts() {
 				weight = c.mismatch
 			}
-			c.say(weight, inner.line, inner.path, "mixes elements of different types, expected %s with one type for all", typeName(inner.typ))
+			c.note(weight, inner.line, inner.path, "mixes elements of different types, expected %s with one type for all", typeName(inner.typ))
 		}
 	}
 	if c.faults == 0 && last == "" {
-		c.say(doubt, a.line, a.key, "mixes elements of different types, counting the defaults of its optional attributes")
+		c.note(suspicion, a.line, a.key, "mixes elements of different types, counting the defaults of its optional attributes")
 	}
 }
 
-// isPlainlyMixed reports a mixture that no engine accepts: scalars beside lists
-// or maps. On subtler ones, above all with nulls, engine versions disagree.
-func (c collection) isPlainlyMixed() bool {
+// noEngineAccepts recognises scalars beside lists or maps. On subtler
+// mixtures, above all with nulls, engine versions disagree.
+func (c collection) noEngineAccepts() bool {
 	elements := c.node.children()
 	isScalar := func(n *node) bool { return !n.isCollection() }
 	isNull := func(n *node) bool { return n.kind == kindNull }

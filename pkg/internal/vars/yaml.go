@@ -30,7 +30,7 @@ func parseMap(text string) ([]entry, error) {
 	case err != nil:
 		return nil, err
 	case root.kind != kindMap && root.kind != kindNull:
-		return nil, withCause(text, errorAt(root.line, "expected a map, such as `name: value`, but found %s", root.kind))
+		return nil, blameMistake(text, errorAt(root.line, "expected a map, such as `name: value`, but found %s", root.kind))
 	}
 	return root.entries, nil
 }
@@ -140,7 +140,7 @@ func (r *yamlReader) mapping(y *yaml.Node, depth int) (*node, error) {
 		}
 		own = append(own, e)
 	}
-	return &node{kind: kindMap, line: y.Line, entries: withMerged(distinct(own), merged)}, nil
+	return &node{kind: kindMap, line: y.Line, entries: withMerged(foldRepeated(own), merged)}, nil
 }
 
 // toMerge returns the entries that a `<<` key brings in, strongest first.

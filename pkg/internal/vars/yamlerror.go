@@ -32,14 +32,14 @@ func yamlError(text string, err error) error {
 	if lines := strings.Split(text, "\n"); line <= len(lines) && strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t") {
 		cause += "; YAML is indented with spaces, not tabs"
 	}
-	return withCause(text, errorAt(line, "not valid YAML or JSON from here on: %s", cause))
+	return blameMistake(text, errorAt(line, "not valid YAML or JSON from here on: %s", cause))
 }
 
 const noBreakSpace = "a no-break space stands where YAML needs an ordinary one; retype the spaces on this line"
 
-// slips are common causes of a file that does not parse. They are hard to see,
+// commonMistakes often lie behind a file that does not parse. They are hard to see,
 // and the parser's own words do not name them.
-var slips = []struct {
+var commonMistakes = []struct {
 	pattern *regexp.Regexp
 	text    string
 }{
@@ -48,11 +48,11 @@ var slips = []struct {
 	{regexp.MustCompile(`(?m)^ *\x{A0}|^[^:#\n]*:\x{A0}`), noBreakSpace},
 }
 
-// withCause replaces err by the slip that most likely caused it, if there is one.
-func withCause(text string, err error) error {
-	for _, slip := range slips {
-		if at := slip.pattern.FindStringIndex(text); at != nil {
-			return errorAt(1+strings.Count(text[:at[0]], "\n"), "%s", slip.text)
+// blameMistake replaces err by the mistake that most likely caused it, if there is one.
+func blameMistake(text string, err error) error {
+	for _, mistake := range commonMistakes {
+		if at := mistake.pattern.FindStringIndex(text); at != nil {
+			return errorAt(1+strings.Count(text[:at[0]], "\n"), "%s", mistake.text)
 		}
 	}
 	return err
