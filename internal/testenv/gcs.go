@@ -26,9 +26,7 @@ type GCS struct {
 func StartGCS(t T) *GCS {
 	t.Helper()
 	program, seed := Tool(t, "bin", "fake-gcs-server"), t.TempDir()
-	if err := os.Mkdir(filepath.Join(seed, GCSBucket), 0o700); err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, os.Mkdir(filepath.Join(seed, GCSBucket), 0o700))
 	ports := serverProcess{
 		ports: 1,
 		stop:  syscall.SIGKILL,

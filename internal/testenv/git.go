@@ -32,9 +32,7 @@ type GitServer struct {
 func StartGit(t T) *GitServer {
 	t.Helper()
 	git, err := exec.LookPath("git")
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, err)
 	backend := &cgi.Handler{
 		Path: git, Args: []string{"http-backend"},
 		Env: []string{"GIT_PROJECT_ROOT=" + newGitRoot(t), "GIT_HTTP_EXPORT_ALL=1"},
@@ -55,12 +53,8 @@ func newGitRoot(t T) string {
 	t.Helper()
 	root := t.TempDir()
 	repository := filepath.Join(root, GitRepository)
-	if err := os.MkdirAll(repository, 0o700); err != nil {
-		t.Fatalf("%v", err)
-	}
-	if err := os.WriteFile(filepath.Join(repository, "main.tf"), []byte(PrivateModule), 0o600); err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, os.MkdirAll(repository, 0o700))
+	must(t, os.WriteFile(filepath.Join(repository, "main.tf"), []byte(PrivateModule), 0o600))
 	for _, args := range [][]string{
 		{"init", "--template=", "--initial-branch=main"},
 		{"add", "main.tf"},

@@ -157,9 +157,7 @@ func (p *Postgres) Exec(sql string, args ...any) {
 		_, err := conn.Exec(ctx, sql, args...)
 		return err
 	})
-	if err != nil {
-		p.t.Fatalf("%v", err)
-	}
+	must(p.t, err)
 }
 
 // Put stores a workspace's state in the default schema, which it creates if no engine has.
@@ -200,9 +198,7 @@ func (p *Postgres) HoldCreationLock() (release func()) {
 
 	ctx := context.Background()
 	conn, err := pgx.Connect(ctx, p.ConnStr())
-	if err != nil {
-		p.t.Fatalf("%v", err)
-	}
+	must(p.t, err)
 	release = func() { _ = conn.Close(ctx) }
 	p.t.Cleanup(release)
 	if _, err := conn.Exec(ctx, `select pg_advisory_lock(-1), pg_advisory_lock($1)`, -int64(table.Sum32())); err != nil {

@@ -85,9 +85,7 @@ func freeLoopbackPorts(t T, count int) []string {
 	ports := make([]string, count)
 	for i := range ports {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatalf("%v", err)
-		}
+		must(t, err)
 		defer listener.Close()
 		ports[i] = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 	}

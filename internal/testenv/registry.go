@@ -91,9 +91,7 @@ func RealPackage(t T, name, version string) *Package {
 	p, known := realPackages.Load(path)
 	if !known {
 		program, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatalf("%v", err)
-		}
+		must(t, err)
 		p, _ = realPackages.LoadOrStore(path, NewPackage(name, version, Platform, program))
 	}
 	return p.(*Package)
@@ -130,12 +128,8 @@ func (p *Package) Pack(t T, mirror, prefix string) {
 
 func writeMirrorFile(t T, path string, content []byte) {
 	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		t.Fatalf("%v", err)
-	}
-	if err := os.WriteFile(path, content, 0o755); err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(t, os.WriteFile(path, content, 0o755))
 }
 
 // ProviderServer serves packages under every host name and namespace.
@@ -183,14 +177,10 @@ var registrySigner = sync.OnceValues(func() (*openpgp.Entity, error) {
 func StartProviderRegistry(t T, packages ...*Package) *ProviderServer {
 	t.Helper()
 	signer, err := registrySigner()
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, err)
 	var key strings.Builder
 	armored, _ := armor.Encode(&key, openpgp.PublicKeyType, nil)
-	if err := signer.Serialize(armored); err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, signer.Serialize(armored))
 	armored.Close()
 	mux := serveZips(packages)
 	mux.HandleFunc("/.well-known/terraform.json", func(w http.ResponseWriter, _ *http.Request) {

@@ -63,9 +63,7 @@ type Releases struct {
 func StartReleases(t T) *Releases {
 	t.Helper()
 	r := &Releases{KeyFile: filepath.Join(t.TempDir(), "releases.asc")}
-	if err := writePublicKey(r.KeyFile); err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, writePublicKey(r.KeyFile))
 	for _, engine := range append([]Engine{Terraform011, Terraform012}, Supported...) {
 		path := engine.Path(t)
 		r.Add(Release{Product: engine.Kind, Version: engine.Version, Program: path, Name: filepath.Base(path)})

@@ -38,8 +38,6 @@ func (e Engine) Try(ctx context.Context, t T, dir string, env []string, args ...
 func (e Engine) Run(t T, dir string, env []string, args ...string) string {
 	t.Helper()
 	stdout, err := e.Try(context.Background(), t, dir, env, args...)
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, err)
 	return stdout
 }

@@ -31,9 +31,7 @@ type S3 struct {
 func StartS3(t T) *S3 {
 	t.Helper()
 	store := s3mem.New()
-	if err := store.CreateBucket(S3Bucket); err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, store.CreateBucket(S3Bucket))
 	handler := gofakes3.New(store).Server()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
@@ -80,9 +78,7 @@ func (s *S3) Get(key string) ([]byte, bool) {
 	}
 	defer object.Contents.Close()
 	body, err := io.ReadAll(object.Contents)
-	if err != nil {
-		s.t.Fatalf("%v", err)
-	}
+	must(s.t, err)
 	return body, true
 }
 
@@ -98,9 +94,7 @@ func (s *S3) Delete(key string) {
 func (s *S3) Keys() []string {
 	s.t.Helper()
 	list, err := s.store.ListBucket(S3Bucket, nil, gofakes3.ListBucketPage{})
-	if err != nil {
-		s.t.Fatalf("%v", err)
-	}
+	must(s.t, err)
 	var keys []string
 	for _, object := range list.Contents {
 		keys = append(keys, object.Key)

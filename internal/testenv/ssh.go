@@ -42,9 +42,7 @@ func StartSSH(t T) *SSHServer {
 	config.AddHostKey(host)
 	repository := filepath.Join(newGitRoot(t), GitRepository)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	t.Cleanup(func() {
@@ -74,17 +72,11 @@ func StartSSH(t T) *SSHServer {
 func NewSSHKey(t T) (ssh.Signer, string) {
 	t.Helper()
 	_, key, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, err)
 	signer, err := ssh.NewSignerFromKey(key)
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, err)
 	block, err := ssh.MarshalPrivateKey(key, "canary")
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, err)
 	return signer, string(pem.EncodeToMemory(block))
 }
 

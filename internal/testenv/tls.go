@@ -47,9 +47,7 @@ func StartTLS(t T, handler http.Handler) *TLSServer {
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	file := filepath.Join(t.TempDir(), "ca.pem")
-	if err := os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 	s.URL, s.Host = server.URL, server.Listener.Addr().String()
 	s.Env = map[string]string{"SSL_CERT_FILE": file, "GIT_SSL_CAINFO": file}
 	return s

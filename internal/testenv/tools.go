@@ -18,6 +18,13 @@ type T interface {
 	TempDir() string
 }
 
+func must(t T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}
+
 // Engine is one engine release that `make tools` installs.
 type Engine struct{ Kind, Version string }
 
@@ -69,9 +76,7 @@ func Offline(t T) map[string]string {
 	home := t.TempDir()
 	config := filepath.Join(home, "mirror-only.tfrc")
 	text := fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", Tool(t, "providers"))
-	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
-		t.Fatalf("%v", err)
-	}
+	must(t, os.WriteFile(config, []byte(text), 0o600))
 	return map[string]string{
 		"HOME":                      home,
 		"PATH":                      "/usr/bin:/bin",
