@@ -43,8 +43,7 @@ func TestArchiveDependsOnContentAlone(t *testing.T) {
 }
 
 func TestUnpackedArchiveRunsTheQuickstart(t *testing.T) {
-	built, err := harness.Binaries()
-	must(t, err)
+	built := harness.Binaries(t)
 	// Links to the programs, since compressing them takes seconds.
 	bin, dir := t.TempDir(), t.TempDir()
 	for _, program := range []string{"check", "in", "out"} {

@@ -14,7 +14,7 @@ import (
 
 // contract is what one backend can be held to.
 type contract struct {
-	*pipeline
+	*harness.Resource
 	// first is the main environment. second is empty on a backend that holds one state.
 	first, second string
 	// lockOutlives says that a killed put leaves its lock behind.
@@ -25,7 +25,7 @@ func TestContract(t *testing.T) {
 	t.Parallel()
 	for _, backend := range []string{"s3", "gcs", "pg", "consul", "http"} {
 		t.Run(backend, func(t *testing.T) {
-			each(t, current, func(t *testing.T, engine testenv.Engine) {
+			harness.EachEngine(t, current, func(t *testing.T, engine testenv.Engine) {
 				c := contract{on(t, backend, engine), "staging", "production", backend != "pg"}
 				if backend == "http" {
 					c.first, c.second = "default", ""
@@ -37,55 +37,55 @@ func TestContract(t *testing.T) {
 }
 
 func (c contract) run() {
-	c.write("repo/main.tf", holding)
+	c.Write("repo/main.tf", holding)
 	c.Source["env_name"] = c.first
 	// One container, as Concourse keeps for the checks of a resource.
-	c.Env["TMPDIR"] = c.t.TempDir()
-	c.checks()
-	c.holds(c.first, false)
+	c.Env["TMPDIR"] = c.T.TempDir()
+	c.MustCheck()
+	c.Lacks(c.first)
 
-	version := c.put(nil)
-	c.holds(c.first, true)
-	c.checks(version)
-	c.gets(version, "metadata", `{"greeting":"hello"}`)
+	version := c.MustPut(nil).Version
+	c.Holds(c.first)
+	c.MustCheck(version)
+	c.MustGet(version).Wrote("metadata", `{"greeting":"hello"}`)
 	if c.second != "" {
-		other := c.put(Map{"env_name": c.second, "vars": Map{"greeting": "other"}})
+		other := c.MustPut(Map{"env_name": c.second, "vars": Map{"greeting": "other"}}).Version
 		if other.Lineage == version.Lineage {
-			c.t.Fatalf("two environments share the lineage %s", other.Lineage)
+			c.T.Fatalf("two environments share the lineage %s", other.Lineage)
 		}
-		c.gets(other, "metadata", `{"greeting":"other"}`)
+		c.MustGet(other).Wrote("metadata", `{"greeting":"other"}`)
 		c.savedPlan()
 	}
 	c.lockConflict()
 
-	gone := c.put(Map{"action": "destroy"})
+	gone := c.MustPut(Map{"action": "destroy"}).Version
 	if gone != (resource.Version{EnvName: c.first}) {
-		c.t.Fatalf("destroy answered %+v", gone)
+		c.T.Fatalf("destroy answered %+v", gone)
 	}
 	if c.second != "" {
-		c.holds(c.first, false)
-		c.holds(c.second, true)
-		c.checks()
-	} else if state, _ := c.stored(c.first); strings.Contains(string(state), "terraform_data") {
-		c.t.Fatalf("destroy left %s", state)
+		c.Lacks(c.first)
+		c.Holds(c.second)
+		c.MustCheck()
+	} else if state, _ := c.Stored(c.first); strings.Contains(string(state), "terraform_data") {
+		c.T.Fatalf("destroy left %s", state)
 	}
 }
 
 func (c contract) savedPlan() {
-	planned := c.put(Map{"plan_only": true, "vars": Map{"greeting": "planned"}})
-	c.holds(c.first+"-plan", true)
-	c.gets(planned, "plan.txt", "planned")
-	c.gets(c.put(Map{"plan_run": true}), "metadata", `{"greeting":"planned"}`)
-	c.holds(c.first+"-plan", false)
+	planned := c.MustPut(Map{"plan_only": true, "vars": Map{"greeting": "planned"}}).Version
+	c.Holds(c.first + "-plan")
+	c.MustGet(planned).Wrote("plan.txt", "planned")
+	c.MustGet(c.MustPut(Map{"plan_run": true}).Version).Wrote("metadata", `{"greeting":"planned"}`)
+	c.Lacks(c.first + "-plan")
 }
 
 // hold starts a put and returns once it is in the middle of its apply.
 func (c contract) hold() (run *harness.Run, release func()) {
-	file := filepath.Join(c.t.TempDir(), "hold")
-	writeFile(c.t, file, "")
+	file := filepath.Join(c.T.TempDir(), "hold")
+	harness.WriteFile(c.T, file, "")
 	shared := c.Env["TMPDIR"]
 	delete(c.Env, "TMPDIR") // a killed put leaves its files
-	run = c.start(Map{"vars": Map{"hold": file}})
+	run = c.StartPut(Map{"vars": Map{"hold": file}})
 	c.Env["TMPDIR"] = shared
 	run.WaitFor("HOLD2")
 	return run, func() { _ = os.Remove(file) }
@@ -95,31 +95,29 @@ func (c contract) lockConflict() {
 	run, release := c.hold()
 	defer release()
 	// Reading never waits for the lock.
-	during := c.ok(c.Check(resource.Version{})).Versions
+	during := c.Check(resource.Version{}).Succeeds().Versions
 	if len(during) != 1 {
-		c.t.Fatalf("during an apply, check answered %+v", during)
+		c.T.Fatalf("during an apply, check answered %+v", during)
 	}
-	c.ok(c.Get(during[0], nil, c.t.TempDir()))
-	verdict := c.putFails(Map{"lock_timeout": "0s", "delete_on_failure": true}, `is locked by`).Verdict()
+	c.Get(during[0], nil, c.T.TempDir()).Succeeds()
+	verdict := c.Put(Map{"lock_timeout": "0s", "delete_on_failure": true}).Fails(`is locked by`).Verdict()
 	if !c.lockOutlives {
 		release()
-		c.ok(run.Wait())
+		run.Wait().Succeeds()
 		return
 	}
 
 	id := regexp.MustCompile(`lock_id: "([^"]+)"`).FindStringSubmatch(verdict)
 	if id == nil {
-		c.t.Fatalf("the verdict has no unlock step:\n%s", verdict)
+		c.T.Fatalf("the verdict has no unlock step:\n%s", verdict)
 	}
-	c.putFails(Map{"action": "unlock", "lock_id": "another"}, `not the one in lock_id`)
-	if err := run.Cmd.Process.Kill(); err != nil {
-		c.t.Fatal(err)
-	}
+	c.Put(Map{"action": "unlock", "lock_id": "another"}).Fails(`not the one in lock_id`)
+	harness.Must(c.T, run.Cmd.Process.Kill())
 	run.Wait()
 	// A consul lock also ends by itself, some 15 s after its holder.
-	log := c.ok(c.start(Map{"action": "unlock", "lock_id": id[1]}).Wait()).Log
-	if !strings.Contains(log, "Removed the lock") && c.Source["backend_type"] != "consul" {
-		c.t.Fatalf("unlock removed nothing:\n%s", log)
+	unlocked := c.MustPut(Map{"action": "unlock", "lock_id": id[1]})
+	if c.Source["backend_type"] != "consul" {
+		unlocked.Logs("Removed the lock")
 	}
 }
 
@@ -131,53 +129,22 @@ func TestOlderEngines(t *testing.T) {
 		"gcs": {testenv.Terraform15}, // 0.13 cannot be pointed at another server
 	} {
 		t.Run(backend, func(t *testing.T) {
-			each(t, engines, func(t *testing.T, engine testenv.Engine) {
+			harness.EachEngine(t, engines, func(t *testing.T, engine testenv.Engine) {
 				p, name := on(t, backend, engine), "staging"
 				if backend == "http" {
 					name = "default"
 				}
 				p.Source["env_name"] = name
-				version := p.put(nil)
-				p.checks(version)
-				p.gets(version, "metadata", "hello")
-				p.put(Map{"action": "destroy"})
-				p.holds(name, backend == "http")
+				version := p.MustPut(nil).Version
+				p.MustCheck(version)
+				p.MustGet(version).Wrote("metadata", "hello")
+				p.MustPut(Map{"action": "destroy"})
+				if backend == "http" { // it has no workspace to delete
+					p.Holds(name)
+				} else {
+					p.Lacks(name)
+				}
 			})
 		})
 	}
-}
-
-// Terraform 0.13 on pg has a default workspace only once it has a row.
-func TestDefaultWorkspaceOnOldPostgres(t *testing.T) {
-	t.Parallel()
-	p := on(t, "pg", testenv.Terraform013)
-	p.Source["env_name"], p.Source["direct_read"] = "default", false
-	p.checks()
-	p.store("one", plainState)
-	p.store("two", plainState)
-	p.checks()
-	p.holds("default", false)
-	p.checks(p.put(nil))
-}
-
-func TestBackendWithoutWorkspaces(t *testing.T) {
-	t.Parallel()
-	p := on(t, "http", testenv.Terraform)
-	p.putFails(Map{"env_name": "staging"}, `holds one state, so it cannot hold an environment named "staging"`)
-	p.putFails(Map{"generate_random_name": true}, `holds one state`)
-	p.ran()
-	p.putFails(Map{"plan_only": true}, `no room for a saved plan`)
-	if commands := strings.Join(p.commands(), " "); strings.Contains(commands, "plan") {
-		t.Errorf("the engine ran %s", commands)
-	}
-	p.putFails(Map{"plan_run": true}, `no (room for a )?saved plan`)
-	p.holds("default", false)
-
-	version := p.put(nil)
-	if version.EnvName != "default" {
-		t.Errorf("a put without a name answered %+v", version)
-	}
-	p.checks(version)
-	p.Source["env_name"] = "staging"
-	p.refused(p.Check(version), `holds one state`)
 }

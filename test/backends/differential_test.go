@@ -3,7 +3,6 @@ package backends
 import (
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,57 +14,54 @@ import (
 	"terraform-resource/test/harness"
 )
 
-const throughEngine = "Reading the state through the engine: "
-
-var (
-	richState = stateWith(`"big":{"value":12345678901234567890123,"type":"number"},`+
-		`"text":{"value":"<a&b> \u00e9 'q'\n","type":"string"},"hidden":{"value":"s3cr3t","type":"string","sensitive":true},`+
-		`"nested":{"value":{"b":[1.5,2],"a":null},"type":["object",{"a":"string","b":["list","number"]}]}`,
-		nullResource(`provider[\"registry.terraform.io/hashicorp/null\"]`))
-	legacyState = stateWith(`"greeting":{"value":"old","type":"string"}`, nullResource("provider.null"))
-	format3     = []byte(`{"version":3,"terraform_version":"0.11.14","serial":7,"lineage":"` + lineage + `","modules":[{"path":["root"],` +
-		`"outputs":{"greeting":{"sensitive":false,"type":"string","value":"older"}},"resources":{},"depends_on":[]}]}`)
-	encryptedState = []byte(`{"serial":7,"lineage":"` + lineage + `","meta":{"key_provider.pbkdf2.main":"e30="},"encrypted_data":"AAAA","encryption_version":"v0"}`)
-)
-
-func nullResource(provider string) string {
-	return `{"mode":"managed","type":"null_resource","name":"a","provider":"` + provider + `","instances":[{"schema_version":0,"attributes":{"id":"1","triggers":null}}]}`
-}
-
 // reading is all that a pipeline can see of one way to read a state.
 type reading struct {
 	Version  resource.Version
 	Metadata []resource.Field
 	Verdict  string
 	Files    map[string]string
-	// State is what `state pull` keeps of terraform.tfstate.
-	State struct {
-		Serial    int
-		Lineage   string
-		Outputs   Map
-		Resources []struct {
-			Type, Name string
-			Instances  []struct{ Attributes Map }
-		}
+	State    pulledState
+}
+
+// pulledState is what `state pull` keeps of terraform.tfstate.
+type pulledState struct {
+	Serial    int
+	Lineage   string
+	Outputs   Map
+	Resources []struct {
+		Type, Name string
+		Instances  []struct{ Attributes Map }
 	}
 }
 
-// usedEngine reports whether a step ran the engine, and demands that it then says why, once.
-func (p *pipeline) usedEngine(r *harness.Result) bool {
-	p.t.Helper()
+// ranEngine reports whether a step ran the engine, and demands that it then says why, once.
+func ranEngine(p *harness.Resource, r *harness.Result) bool {
+	p.T.Helper()
 	ran := len(p.Runs()) > 0
 	if lines := strings.Count(r.Log, throughEngine); lines > 1 || ran != (lines == 1) {
-		p.t.Errorf("the engine ran: %v, and the log says:\n%s", ran, r.Log)
+		p.T.Fatalf("the engine ran: %v, and the log says:\n%s", ran, r.Log)
 	}
 	return ran
 }
 
-// read runs get on one of the two paths.
-func (p *pipeline) read(name string, direct bool) (seen reading, usedEngine bool) {
-	p.t.Helper()
-	p.Source["env_name"], p.Source["direct_read"] = name, direct
-	get := p.Get(seeded(name), Map{"output_statefile": true}, p.t.TempDir())
-	usedEngine = p.usedEngine(get)
+// readBothWays runs get through the engine and then directly, and demands that a pipeline sees no difference.
+// It returns what was seen, and whether the direct path handed over to the engine.
+func readBothWays(p *harness.Resource, name string) (seen reading, usedEngine bool) {
+	p.T.Helper()
+	p.Source["env_name"], p.Source["direct_read"] = name, false
+	engine, _ := read(p, name)
+	p.Source["direct_read"] = true
+	direct, usedEngine := read(p, name)
+	if diff := cmp.Diff(engine, direct); diff != "" {
+		p.T.Fatalf("%s: -engine +direct\n%s", name, diff)
+	}
+	return direct, usedEngine
+}
+
+func read(p *harness.Resource, name string) (seen reading, usedEngine bool) {
+	p.T.Helper()
+	get := p.Get(seeded(name), Map{"output_statefile": true}, p.T.TempDir())
+	usedEngine = ranEngine(p, get)
 	seen = reading{Version: get.Version, Verdict: get.Verdict(), Files: map[string]string{}}
 	// `state pull` replaces the version that wrote the state with its own.
 	seen.Metadata = slices.DeleteFunc(get.Metadata, func(f resource.Field) bool { return f.Name == "terraform_version" })
@@ -73,16 +69,14 @@ func (p *pipeline) read(name string, direct bool) (seen reading, usedEngine bool
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		content, err := os.ReadFile(filepath.Join(get.Dir, path))
-		if seen.Files[path] = string(content); path == "terraform.tfstate" {
+		seen.Files[path] = harness.ReadFile(p.T, get.Dir, path)
+		if path == "terraform.tfstate" {
+			seen.State = harness.DecodeJSON[pulledState](p.T, seen.Files[path])
 			seen.Files[path] = "compared by content"
-			decodeInto(p.t, content, &seen.State)
 		}
-		return err
+		return nil
 	})
-	if err != nil {
-		p.t.Fatal(err)
-	}
+	harness.Must(p.T, err)
 	return seen, usedEngine
 }
 
@@ -97,16 +91,12 @@ type stateCase struct {
 
 const absent = "does not exist in the backend"
 
-func (p *pipeline) compare(c stateCase) {
-	p.t.Helper()
-	engine, _ := p.read(c.name, false)
-	direct, usedEngine := p.read(c.name, true)
-	if diff := cmp.Diff(engine, direct); diff != "" {
-		p.t.Errorf("%s, %.40q: -engine +direct\n%s", c.name, c.state, diff)
-	}
+func compare(p *harness.Resource, c stateCase) {
+	p.T.Helper()
+	direct, usedEngine := readBothWays(p, c.name)
 	found := direct.Version == seeded(c.name) && direct.Files["metadata"] != ""
 	if found != (c.fails == "") || !strings.Contains(direct.Verdict, c.fails) || usedEngine != c.needsEngine {
-		p.t.Errorf("%s, %.40q: used the engine: %v, and read %+v", c.name, c.state, usedEngine, direct)
+		p.T.Fatalf("%s, %.40q: used the engine: %v, and read %+v", c.name, c.state, usedEngine, direct)
 	}
 	if c.needsEngine {
 		return
@@ -114,10 +104,10 @@ func (p *pipeline) compare(c stateCase) {
 	// Check reads only the head, and must still agree.
 	var versions []resource.Version
 	if found {
-		versions = append(versions, engine.Version)
+		versions = append(versions, direct.Version)
 	}
-	if p.usedEngine(p.checks(versions...)) {
-		p.t.Errorf("%s: check used the engine", c.name)
+	if ranEngine(p, p.MustCheck(versions...)) {
+		p.T.Fatalf("%s: check used the engine", c.name)
 	}
 }
 
@@ -148,17 +138,17 @@ func TestDirectAndEngineAgree(t *testing.T) {
 			case "gcs": // init itself writes the default state
 				cases = cases[1:]
 			case "pg": // without a table, only the engine can tell
-				p.store("bystander", plainState)
+				p.Store("bystander", plainState)
 			}
 			for _, c := range cases {
 				if backend == "http" {
 					c.name = "default"
 				}
 				if c.state != nil {
-					p.store(c.name, c.state)
+					p.Store(c.name, c.state)
 				}
-				p.compare(c)
-				if after, exists := p.stored(c.name); exists != (c.state != nil) || string(after) != string(c.state) {
+				compare(p, c)
+				if after, exists := p.Stored(c.name); exists != (c.state != nil) || string(after) != string(c.state) {
 					t.Errorf("reading %s changed it to %q", c.name, after)
 				}
 			}
@@ -170,50 +160,44 @@ func TestOnlyTheEngineCreatesTheDefaultStateOnGCS(t *testing.T) {
 	t.Parallel()
 	p := on(t, "gcs", testenv.OpenTofu)
 	p.Source["env_name"] = "default"
-	p.checks()
-	p.holds("default", false)
+	p.MustCheck()
+	p.Lacks("default")
 	p.Source["direct_read"] = false
-	versions := p.ok(p.Check(resource.Version{})).Versions
-	p.holds("default", true)
+	versions := p.Check(resource.Version{}).Succeeds().Versions
+	p.Holds("default")
 	p.Source["direct_read"] = true
-	p.checks(versions...)
+	p.MustCheck(versions...)
 }
 
 // The engine writes each state, so both readers must find the place that it chose.
 func TestDirectFindsWhatTheEngineWrote(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
+	type place struct {
 		backend  string
 		settings Map
-	}{
+	}
+	harness.Each(t, map[string]place{
 		"s3 prefix":       {"s3", Map{"workspace_key_prefix": "team/envs", "key": "a b/ü+.tfstate"}},
 		"s3 empty prefix": {"s3", Map{"workspace_key_prefix": ""}},
 		"gcs prefix":      {"gcs", Map{"prefix": "/a b/ü/"}},
 		"pg schema":       {"pg", Map{"schema_name": "team_states"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			p := on(t, c.backend, testenv.OpenTofu)
-			merge(p.config(), c.settings)
-			version := p.put(Map{"env_name": "a+b@c"})
-			p.Runs()
-			direct, usedEngine := p.read(version.EnvName, true)
-			engine, _ := p.read(version.EnvName, false)
-			if diff := cmp.Diff(engine, direct); diff != "" || usedEngine || direct.Version != version || version.Lineage == "" {
-				t.Errorf("used the engine: %v, read %+v for %+v; -engine +direct\n%s", usedEngine, direct.Version, version, diff)
-			}
-		})
-	}
+	}, func(t *testing.T, c place) {
+		p := on(t, c.backend, testenv.OpenTofu)
+		harness.Merge(p.BackendConfig(), c.settings)
+		version := p.MustPut(Map{"env_name": "a+b@c"}).Version
+		p.Runs()
+		direct, usedEngine := readBothWays(p, version.EnvName)
+		if usedEngine || direct.Version != version || version.Lineage == "" {
+			t.Errorf("used the engine: %v, read %+v for %+v", usedEngine, direct.Version, version)
+		}
+	})
 }
 
 func TestPutSaysOnceWhyItUsesTheEngine(t *testing.T) {
 	t.Parallel()
 	p := on(t, "s3", testenv.OpenTofu)
-	p.store("staging", format3)
-	p.store("staging-plan", format3)
-	if log := p.ok(p.start(Map{"env_name": "staging"}).Wait()).Log; strings.Count(log, throughEngine) != 1 {
-		t.Errorf("the log says:\n%s", log)
-	}
+	p.Store("staging", format3)
+	p.Store("staging-plan", format3)
+	p.MustPut(Map{"env_name": "staging"}).LogsTimes(1, throughEngine)
 }
 
 // The default engine is too old for these settings, and the next one must do all of the reading.
@@ -222,6 +206,6 @@ func TestReadingFallsBackToAnotherEngine(t *testing.T) {
 	p := on(t, "s3", testenv.OpenTofu)
 	p.Use(testenv.Terraform15, testenv.OpenTofu)
 	p.Source["env_name"], p.Source["direct_read"] = "staging", false
-	p.store("staging", plainState)
-	p.checks(seeded("staging"))
+	p.Store("staging", plainState)
+	p.MustCheck(seeded("staging"))
 }

@@ -2,16 +2,17 @@ package backends
 
 import (
 	"maps"
-	"strings"
 	"testing"
 
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/resource"
+	"terraform-resource/test/harness"
 )
 
-func onHosted(t *testing.T, backend string, engine testenv.Engine, workspaces any) (*pipeline, *testenv.Hosted) {
-	p, server := on(t, backend, engine), testenv.StartHosted(t)
-	p.Source["backend_config"], p.stored = server.BackendConfig(workspaces), server.Get
+func onHosted(t *testing.T, backend string, engine testenv.Engine, workspaces any) (*harness.Resource, *testenv.Hosted) {
+	p, server := on(t, "s3", engine), testenv.StartHosted(t)
+	p.Source["backend_type"] = backend
+	p.Source["backend_config"], p.Stored = server.BackendConfig(workspaces), server.Get
 	maps.Copy(p.Env, server.Env)
 	return p, server
 }
@@ -20,14 +21,14 @@ func onHosted(t *testing.T, backend string, engine testenv.Engine, workspaces an
 func TestHostedContract(t *testing.T) {
 	t.Parallel()
 	t.Run("remote by prefix", func(t *testing.T) {
-		each(t, []testenv.Engine{testenv.OpenTofu}, func(t *testing.T, engine testenv.Engine) {
+		harness.EachEngine(t, []testenv.Engine{testenv.OpenTofu}, func(t *testing.T, engine testenv.Engine) {
 			p, server := onHosted(t, "remote", engine, []Map{{"prefix": "app-"}})
-			p.stored = func(name string) ([]byte, bool) { return server.Get("app-" + name) }
+			p.Stored = func(name string) ([]byte, bool) { return server.Get("app-" + name) }
 			contract{p, "staging", "production", true}.run()
 		})
 	})
 	t.Run("cloud by tags", func(t *testing.T) {
-		each(t, []testenv.Engine{testenv.Terraform}, func(t *testing.T, engine testenv.Engine) {
+		harness.EachEngine(t, []testenv.Engine{testenv.Terraform}, func(t *testing.T, engine testenv.Engine) {
 			p, _ := onHosted(t, "cloud", engine, Map{"tags": []string{"app"}})
 			contract{p, "staging", "production", true}.run()
 		})
@@ -38,17 +39,17 @@ func TestHostedByName(t *testing.T) {
 	t.Parallel()
 	for backend, workspaces := range map[string]any{"remote": Map{"name": "app"}, "cloud": []Map{{"name": "app"}}} {
 		t.Run(backend, func(t *testing.T) {
-			each(t, current, func(t *testing.T, engine testenv.Engine) {
+			harness.EachEngine(t, current, func(t *testing.T, engine testenv.Engine) {
 				p, _ := onHosted(t, backend, engine, workspaces)
-				p.checks()
-				p.holds("app", false)
-				p.putFails(Map{"env_name": "staging"}, `holds one state`)
-				version := p.put(nil)
-				p.checks(version)
+				p.MustCheck()
+				p.Lacks("app")
+				p.Put(Map{"env_name": "staging"}).Fails(`holds one state`)
+				version := p.MustPut(nil).Version
+				p.MustCheck(version)
 				version.EnvName = "app"
-				p.gets(version, "metadata", "hello")
-				p.put(Map{"action": "destroy"})
-				p.holds("app", true)
+				p.MustGet(version).Wrote("metadata", "hello")
+				p.MustPut(Map{"action": "destroy"})
+				p.Holds("app")
 			})
 		})
 	}
@@ -57,29 +58,29 @@ func TestHostedByName(t *testing.T) {
 func TestHostedNamesThatCannotWork(t *testing.T) {
 	t.Parallel()
 	p, _ := onHosted(t, "remote", testenv.Terraform, Map{"prefix": "app-"})
-	p.putFails(Map{"env_name": "default"}, `has no workspace named "default"`)
-	p.putFails(Map{"env_name": "app-staging"}, `starts with backend_config.workspaces.prefix`)
-	p.ran()
+	p.Put(Map{"env_name": "default"}).Fails(`has no workspace named "default"`)
+	p.Put(Map{"env_name": "app-staging"}).Fails(`starts with backend_config.workspaces.prefix`)
+	p.Ran()
 }
 
 func TestHostedLastWorkspaceCanBeDestroyed(t *testing.T) {
 	t.Parallel()
 	p, _ := onHosted(t, "remote", testenv.Terraform, Map{"prefix": "app-"})
 	p.Source["env_name"] = "only"
-	delete(p.config(), "token")
-	p.Source["registry_tokens"] = Map{p.config()["hostname"].(string): testenv.HostedToken}
-	p.checks(p.put(nil))
-	p.put(Map{"action": "destroy"})
-	p.holds("app-only", false)
+	delete(p.BackendConfig(), "token")
+	p.Source["registry_tokens"] = Map{p.BackendConfig()["hostname"].(string): testenv.HostedToken}
+	p.MustCheck(p.MustPut(nil).Version)
+	p.MustPut(Map{"action": "destroy"})
+	p.Lacks("app-only")
 }
 
 func TestCloudTakesItsHostFromEnv(t *testing.T) {
 	t.Parallel()
 	p, server := onHosted(t, "cloud", testenv.OpenTofu, Map{"name": "app"})
-	delete(p.config(), "hostname")
-	delete(p.config(), "organization")
+	delete(p.BackendConfig(), "hostname")
+	delete(p.BackendConfig(), "organization")
 	p.Source["env"] = Map{"TF_CLOUD_HOSTNAME": server.Host, "TF_CLOUD_ORGANIZATION": testenv.HostedOrganization}
-	p.checks(p.put(nil))
+	p.MustCheck(p.MustPut(nil).Version)
 }
 
 // The engine adopts a workspace that lacks the tags, so its state must be read before the put goes on.
@@ -87,15 +88,13 @@ func TestCloudAdoptsAnUntaggedWorkspace(t *testing.T) {
 	t.Parallel()
 	p, server := onHosted(t, "cloud", testenv.OpenTofu, Map{"tags": []string{"app"}})
 	server.Put("staging", plainState)
-	r := p.ok(p.start(Map{"env_name": "staging", "plan_only": true}).Wait())
-	if !strings.Contains(r.Stdout, "seeded") {
-		t.Errorf("the plan's metadata lacks the existing outputs: %s", r.Stdout)
-	}
+	r := p.MustPut(Map{"env_name": "staging", "plan_only": true})
+	harness.Contains(t, r.Stdout, "seeded") // the plan's metadata has the existing outputs
 }
 
 func TestHostedWrongToken(t *testing.T) {
 	t.Parallel()
 	p, _ := onHosted(t, "cloud", testenv.Terraform, Map{"tags": []string{"app"}})
-	p.config()["token"], p.Source["env_name"] = "canary-wrong-token", "staging"
-	p.refused(p.Check(resource.Version{}), `denied access`)
+	p.BackendConfig()["token"], p.Source["env_name"] = "canary-wrong-token", "staging"
+	p.Check(resource.Version{}).Fails(`denied access`)
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,29 +11,24 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"terraform-resource/internal/testenv"
+	"terraform-resource/test/harness"
 )
 
-// withModule returns a pipeline that calls one private module, and whose git and ssh note their command lines.
-func withModule(t *testing.T, engine testenv.Engine, source string) (p *pipeline, fetches func()) {
+// withModule returns a resource that calls one private module, and whose git and ssh note their command lines.
+func withModule(t *testing.T, engine testenv.Engine, source string) (p *harness.Resource, fetches func()) {
 	p = on(t, "s3", engine)
 	p.Source["env_name"] = "default"
-	p.write("repo/main.tf", fmt.Sprintf("module \"private\" {\n source = %q\n}\noutput \"greeting\" {\n value = module.private.greeting\n}\n", source))
+	p.Write("repo/main.tf", fmt.Sprintf("module \"private\" {\n source = %q\n}\noutput \"greeting\" {\n value = module.private.greeting\n}\n", source))
 	spies := t.TempDir()
 	log := filepath.Join(spies, "log")
-	for _, program := range []string{"git", "ssh"} {
-		// By another process, so that no fork of ours holds the file open.
-		write := exec.Command("/bin/sh", "-c", `cat > "$0" && chmod +x "$0"`, filepath.Join(spies, program))
-		write.Stdin = strings.NewReader(fmt.Sprintf("#!/bin/sh\necho \"$*\" >> '%s'\nexec /usr/bin/%s \"$@\"\n", log, program))
-		if err := write.Run(); err != nil {
-			t.Fatal(err)
-		}
-	}
+	harness.WriteSpy(t, spies, "/usr/bin/git", log)
+	harness.WriteSpy(t, spies, "/usr/bin/ssh", log)
 	p.Env["PATH"], p.Env["HOME"] = spies+":"+p.Env["PATH"], t.TempDir()
 
 	return p, func() {
 		t.Helper()
-		p.gets(p.put(nil), "outputs/greeting", "hello from a private module")
-		p.noSecretOnACommandLine()
+		p.MustGet(p.MustPut(nil).Version).Wrote("outputs/greeting", "hello from a private module")
+		noSecretOnACommandLine(p)
 		commands, _ := os.ReadFile(log) // a registry's module needs neither program
 		if text := string(commands); strings.Contains(text, "canary") || strings.Contains(text, "PRIVATE KEY") ||
 			strings.HasPrefix(source, "git::") && !strings.Contains(text, "clone") {
@@ -50,7 +44,7 @@ func withModule(t *testing.T, engine testenv.Engine, source string) (p *pipeline
 var oldestAndCurrent = []testenv.Engine{testenv.Terraform013, testenv.Terraform, testenv.OpenTofu}
 
 func TestPrivateKey(t *testing.T) {
-	each(t, oldestAndCurrent, func(t *testing.T, engine testenv.Engine) {
+	harness.EachEngine(t, oldestAndCurrent, func(t *testing.T, engine testenv.Engine) {
 		server := testenv.StartSSH(t)
 		p, fetches := withModule(t, engine, server.Source)
 		p.Source["private_key"] = server.PrivateKey
@@ -61,7 +55,7 @@ func TestPrivateKey(t *testing.T) {
 }
 
 func TestGitCredentials(t *testing.T) {
-	each(t, oldestAndCurrent, func(t *testing.T, engine testenv.Engine) {
+	harness.EachEngine(t, oldestAndCurrent, func(t *testing.T, engine testenv.Engine) {
 		server := testenv.StartGit(t)
 		p, fetches := withModule(t, engine, server.Source)
 		maps.Copy(p.Env, server.Env)
@@ -71,7 +65,7 @@ func TestGitCredentials(t *testing.T) {
 }
 
 func TestRegistryTokens(t *testing.T) {
-	each(t, oldestAndCurrent, func(t *testing.T, engine testenv.Engine) {
+	harness.EachEngine(t, oldestAndCurrent, func(t *testing.T, engine testenv.Engine) {
 		server := testenv.StartModuleRegistry(t)
 		p, fetches := withModule(t, engine, server.Source)
 		maps.Copy(p.Env, server.Env)
@@ -96,7 +90,7 @@ func TestPrivateSourceRefusalNamesTheKey(t *testing.T) {
 		t.Run(key, func(t *testing.T) {
 			p, _ := withModule(t, testenv.OpenTofu, c.source)
 			maps.Copy(p.Env, git.Env)
-			p.putFails(c.keys, "a module's (git server|registry) (?s:.*)"+key)
+			p.Put(c.keys).Fails("a module's (git server|registry) (?s:.*)" + key)
 		})
 	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"log"
 	"maps"
@@ -11,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -40,18 +40,7 @@ func (b *bench) Fatalf(format string, args ...any) {
 	log.Fatalf(b.name+": "+format, args...)
 }
 
-func (b *bench) TempDir() string {
-	dir, err := os.MkdirTemp("", "bench")
-	b.must(err)
-	b.Cleanup(func() { _ = os.RemoveAll(dir) })
-	return dir
-}
-
-func (b *bench) must(err error) {
-	if err != nil {
-		b.Fatalf("%v", err)
-	}
-}
+func (b *bench) TempDir() string { return harness.ShortTempDir(b) }
 
 func (b *bench) close() {
 	for _, undo := range slices.Backward(b.undo) {
@@ -71,20 +60,20 @@ func newBench(c benchCase) *bench {
 	}
 	if mirror := os.Getenv("PEER_PROVIDERS"); mirror != "" {
 		const method = "  filesystem_mirror {\n    path = %q\n  }\n"
-		b.must(os.WriteFile(b.env["TF_CLI_CONFIG_FILE"], fmt.Appendf(nil, "provider_installation {\n"+method+method+"}\n", testenv.Tool(b, "providers"), mirror), 0o600))
+		harness.Must(b, os.WriteFile(b.env["TF_CLI_CONFIG_FILE"], fmt.Appendf(nil, "provider_installation {\n"+method+method+"}\n", testenv.Tool(b, "providers"), mirror), 0o600))
 	}
 
 	engine := testenv.Terraform.Path(b)
 	b.env["PATH"] = filepath.Dir(engine) + ":" + b.env["PATH"]
 	// The same layout as the engine's own, so that counting changes nobody's behaviour.
 	b.counting, b.runLog = filepath.Join(b.TempDir(), "terraform", testenv.Terraform.Version), filepath.Join(b.TempDir(), "runs")
-	b.must(os.MkdirAll(b.counting, 0o755))
-	b.must(os.WriteFile(filepath.Join(b.counting, "terraform"), fmt.Appendf(nil, "#!/bin/sh\necho >> '%s'\nexec '%s' \"$@\"\n", b.runLog, engine), 0o755))
+	harness.Must(b, os.MkdirAll(b.counting, 0o755))
+	harness.WriteSpy(b, b.counting, engine, b.runLog)
 
 	b.launcher = filepath.Join(b.TempDir(), "launch")
 	build := exec.Command("go", "build", "-o", b.launcher, "./test/bench/launch")
 	build.Dir, build.Stderr = testenv.Root(), os.Stderr
-	b.must(build.Run())
+	harness.Must(b, build.Run())
 	return b
 }
 
@@ -103,14 +92,12 @@ func (b *bench) launch(who contender, dir string, stdin any, count bool, argv ..
 		_ = os.Remove(b.runLog)
 		env["PATH"], env["BENCH_WATCH_MEMORY"] = b.counting+":"+env["PATH"], "1"
 	}
-	request, err := json.Marshal(stdin)
-	b.must(err)
 	report, err := os.CreateTemp(who.tmp, "report")
-	b.must(err)
+	harness.Must(b, err)
 	defer report.Close()
 	var stderr bytes.Buffer
 	cmd := exec.Command(b.launcher, argv...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.ExtraFiles = dir, testenv.Environ(env), bytes.NewReader(request), &stderr, []*os.File{report}
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.ExtraFiles = dir, testenv.Environ(env), strings.NewReader(harness.EncodeJSON(b, stdin)), &stderr, []*os.File{report}
 
 	b.proxy.Requests()
 	b.sent.Store(0)
@@ -118,11 +105,9 @@ func (b *bench) launch(who contender, dir string, stdin any, count bool, argv ..
 		b.Fatalf("%s failed:\n%s", who.name, stderr.Bytes()[max(0, stderr.Len()-3000):])
 	}
 	runs, _ := os.ReadFile(b.runLog) // there is none without a run
-	c := cost{runs: len(runs), requests: len(b.proxy.Requests()), bytes: int(b.sent.Load())}
-	text, err := os.ReadFile(report.Name())
-	b.must(err)
-	_, err = fmt.Sscan(string(text), (*int64)(&c.wall), (*int64)(&c.cpu), &c.peak, &c.own)
-	b.must(err)
+	c := cost{runs: bytes.Count(runs, []byte("\n")), requests: len(b.proxy.Requests()), bytes: int(b.sent.Load())}
+	_, err = fmt.Sscan(harness.ReadFile(b, report.Name()), (*int64)(&c.wall), (*int64)(&c.cpu), &c.peak, &c.own)
+	harness.Must(b, err)
 	c.peak, c.own = c.peak/1024, c.own/1024
 	return c
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -51,7 +50,7 @@ func (b *bench) once(who contender, count bool) cost {
 // run performs one step in a fresh directory, as a new container would.
 func (b *bench) run(who contender, s step, count bool) cost {
 	build, err := os.MkdirTemp(who.tmp, "build")
-	b.must(err)
+	harness.Must(b, err)
 	defer os.RemoveAll(build)
 	revision := "first"
 	if s == change || s == planOnly {
@@ -59,9 +58,9 @@ func (b *bench) run(who contender, s step, count bool) cost {
 		revision = fmt.Sprint(b.revision)
 	}
 	module := filepath.Join(build, "module")
-	b.must(os.Mkdir(module, 0o755))
+	harness.Must(b, os.Mkdir(module, 0o755))
 	if s != check && s != get {
-		b.must(os.WriteFile(filepath.Join(module, "main.tf"), []byte(b.module), 0o644))
+		harness.Must(b, os.WriteFile(filepath.Join(module, "main.tf"), []byte(b.module), 0o644))
 	}
 	backend := testenv.S3BackendConfig(b.proxy.URL, testenv.Terraform)
 	if who.name == bare {
@@ -86,9 +85,8 @@ func (b *bench) run(who contender, s step, count bool) cost {
 
 // runBare runs the fewest engine commands that do the step's work. Its plan stays on disk.
 func (b *bench) runBare(who contender, s step, module string, backend harness.Map, revision string, count bool) cost {
-	block, err := json.Marshal(harness.Map{"terraform": harness.Map{"backend": harness.Map{"s3": backend}}})
-	b.must(err)
-	b.must(os.WriteFile(filepath.Join(module, "backend.tf.json"), block, 0o600))
+	block := harness.Map{"terraform": harness.Map{"backend": harness.Map{"s3": backend}}}
+	harness.WriteFile(b, filepath.Join(module, "backend.tf.json"), harness.EncodeJSON(b, block))
 	plan := filepath.Join(who.tmp, "tfplan")
 	apply := "terraform apply -auto-approve -var revision=" + revision
 	script := map[step]string{

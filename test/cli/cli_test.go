@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -16,30 +15,10 @@ import (
 
 var programs = []string{"check", "in", "out"}
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func binaries(t *testing.T) string {
-	bin, err := harness.Binaries()
-	must(t, err)
-	return bin
-}
-
-func matches(t *testing.T, text, pattern string) {
-	t.Helper()
-	if !regexp.MustCompile(pattern).MatchString(text) {
-		t.Errorf("nothing matches %q in:\n%s", pattern, text)
-	}
-}
-
 // run fails the test unless the program ends by itself, with the given status.
 func run(t *testing.T, stdin *os.File, status int, program string, args ...string) (stdout, stderr string) {
 	t.Helper()
-	path := filepath.Join(binaries(t), program)
+	path := filepath.Join(harness.Binaries(t), program)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	var out, log strings.Builder
@@ -54,7 +33,7 @@ func run(t *testing.T, stdin *os.File, status int, program string, args ...strin
 // silentPipe is a stdin that a program would wait on for ever.
 func silentPipe(t *testing.T) *os.File {
 	r, w, err := os.Pipe()
-	must(t, err)
+	harness.Must(t, err)
 	t.Cleanup(func() { r.Close(); w.Close() })
 	return r
 }
@@ -64,8 +43,8 @@ func TestFlags(t *testing.T) {
 		usage := `(?s)^Usage: ` + program + ` .*request\.json.*Concourse.*"source".*--version`
 		for flag, want := range map[string]string{"--version": `^terraform-resource ` + program + ` \S+\n$`, "--help": usage, "-h": usage} {
 			stdout, stderr := run(t, silentPipe(t), 0, program, flag)
-			matches(t, stdout, want)
-			matches(t, stderr, `^$`)
+			harness.Matches(t, stdout, want)
+			harness.Matches(t, stderr, `^$`)
 		}
 	}
 }
@@ -81,7 +60,7 @@ func TestWrongArguments(t *testing.T) {
 		{"check", "unknown flag", []string{"-v"}},
 	} {
 		stdout, stderr := run(t, silentPipe(t), 2, c.program, c.args...)
-		matches(t, stdout, `^$`)
-		matches(t, stderr, `(?s)^Usage: .*\nError: `+c.want)
+		harness.Matches(t, stdout, `^$`)
+		harness.Matches(t, stderr, `(?s)^Usage: .*\nError: `+c.want)
 	}
 }

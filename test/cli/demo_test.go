@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"terraform-resource/internal/testenv"
+	"terraform-resource/test/harness"
 )
 
 // demo is `make demo` on a machine with no engine, whose vendor is a server on loopback.
@@ -29,18 +30,19 @@ func newDemo(t *testing.T) demo {
 	d.env["PATH"] = d.programs
 	for _, name := range []string{"cp", "dirname", "go", "mkdir", "mktemp", "rm", "sed"} {
 		path, err := exec.LookPath(name)
-		must(t, err)
-		must(t, os.Symlink(path, filepath.Join(d.programs, name)))
+		harness.Must(t, err)
+		harness.Must(t, os.Symlink(path, filepath.Join(d.programs, name)))
 	}
 	return d
 }
 
-func (d demo) run(t *testing.T, wantOK bool) string {
+// run demands an exit status, and returns the output.
+func (d demo) run(t *testing.T, status int) string {
 	t.Helper()
-	cmd := exec.Command(filepath.Join(testenv.Root(), "examples", "quickstart", "run.sh"), binaries(t))
+	cmd := exec.Command(filepath.Join(testenv.Root(), "examples", "quickstart", "run.sh"), harness.Binaries(t))
 	cmd.Env = testenv.Environ(d.env)
 	output, err := cmd.CombinedOutput()
-	if (err == nil) != wantOK {
+	if cmd.ProcessState.ExitCode() != status {
 		t.Fatalf("ended with %v:\n%s", err, output)
 	}
 	return string(output)
@@ -50,8 +52,8 @@ const whole = `(?s)Applied "demo".*outputs/message:\n  Hello, demo!\n.*\$ check\
 
 func TestDemoDownloadsAnEngineOnce(t *testing.T) {
 	d := newDemo(t)
-	matches(t, d.run(t, true), whole)
-	matches(t, d.run(t, true), whole)
+	harness.Matches(t, d.run(t, 0), whole)
+	harness.Matches(t, d.run(t, 0), whole)
 	if d.Downloads() != 1 {
 		t.Errorf("%d downloads", d.Downloads())
 	}
@@ -60,17 +62,17 @@ func TestDemoDownloadsAnEngineOnce(t *testing.T) {
 func TestDemoFallsBackOnConda(t *testing.T) {
 	d := newDemo(t)
 	d.SetMode(testenv.ReleasesMissing)
-	matches(t, d.run(t, false), `Error: .*OpenTofu`)
+	harness.Matches(t, d.run(t, 1), `Error: .*OpenTofu`)
 
 	// The client is called as: create --yes --quiet --prefix DIRECTORY ...
-	client := fmt.Sprintf("#!/bin/sh\nmkdir -p \"$5/bin\" && cp '%s' \"$5/bin\"\n", testenv.OpenTofu.Path(t))
-	must(t, os.WriteFile(filepath.Join(d.programs, "micromamba"), []byte(client), 0o755))
+	client := fmt.Sprintf(`mkdir -p "$5/bin" && cp '%s' "$5/bin"`, testenv.OpenTofu.Path(t))
+	harness.WriteProgram(t, filepath.Join(d.programs, "micromamba"), client)
 	caches, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE").Output()
-	must(t, err)
+	harness.Must(t, err)
 	d.env["GOCACHE"], d.env["GOMODCACHE"], _ = strings.Cut(strings.TrimSpace(string(caches)), "\n")
 	d.env["GOPROXY"], d.env["CGO_ENABLED"], d.env["GOFLAGS"] = "off", "0", "-buildvcs=false"
 	// Go keeps its telemetry under the home, and may write there after it has exited.
 	d.env["HOME"] = ""
 
-	matches(t, d.run(t, true), `(?s)from conda-forge.*`+whole)
+	harness.Matches(t, d.run(t, 0), `(?s)from conda-forge.*`+whole)
 }

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"testing"
 
 	"terraform-resource/internal/testenv"
 	"terraform-resource/test/harness"
@@ -19,14 +18,14 @@ type others struct {
 type lock struct{ name, metadata string }
 
 // getOther returns a directory with the files that the real get would write.
-func (o *others) getOther(t *testing.T, kind string, params harness.Map) string {
+func (o *others) getOther(t testenv.T, kind string, params harness.Map) string {
 	dir := t.TempDir()
 	switch {
 	case kind == "git", kind == "pull-request":
-		must(t, os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(filepath.Join(testenv.Root(), "examples"))))
+		harness.Must(t, os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(filepath.Join(testenv.Root(), "examples"))))
 	case kind == "s3" && params["unpack"] == true:
 		const provider = "registry.terraform.io/hashicorp/random/3.7.2"
-		must(t, os.CopyFS(filepath.Join(dir, "mirror", provider), os.DirFS(testenv.Tool(t, "providers", provider))))
+		harness.Must(t, os.CopyFS(filepath.Join(dir, "mirror", provider), os.DirFS(testenv.Tool(t, "providers", provider))))
 	case kind != "time":
 		t.Fatalf("no stand-in for this get of a %s resource", kind)
 	}
@@ -34,11 +33,11 @@ func (o *others) getOther(t *testing.T, kind string, params harness.Map) string 
 }
 
 // putOther reads from inputs what the real put would, and returns the directory of the get that follows.
-func (o *others) putOther(t *testing.T, kind string, params harness.Map, inputs string) string {
+func (o *others) putOther(t testenv.T, kind string, params harness.Map, inputs string) string {
 	dir := t.TempDir()
 	read := func(key string, file ...string) string {
 		path, _ := params[key].(string)
-		return readFile(t, append([]string{inputs, path}, file...)...)
+		return harness.ReadFile(t, append([]string{inputs, path}, file...)...)
 	}
 	switch {
 	case kind == "pull-request":
@@ -49,8 +48,8 @@ func (o *others) putOther(t *testing.T, kind string, params harness.Map, inputs 
 	case kind == "pool" && params["acquire"] == true && len(o.unclaimed) > 0:
 		taken := o.unclaimed[0]
 		o.unclaimed, o.claimed = o.unclaimed[1:], append(o.claimed, taken)
-		must(t, os.WriteFile(filepath.Join(dir, "name"), []byte(taken.name+"\n"), 0o644))
-		must(t, os.WriteFile(filepath.Join(dir, "metadata"), []byte(taken.metadata), 0o644))
+		harness.WriteFile(t, filepath.Join(dir, "name"), taken.name+"\n")
+		harness.WriteFile(t, filepath.Join(dir, "metadata"), taken.metadata)
 	case kind == "pool" && params["remove"] != nil:
 		o.claimed = slices.DeleteFunc(o.claimed, func(l lock) bool { return l.name+"\n" == read("remove", "name") })
 	default:

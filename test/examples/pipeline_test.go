@@ -1,15 +1,18 @@
 package examples
 
 import (
-	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 
+	"terraform-resource/internal/testenv"
 	"terraform-resource/test/harness"
 )
 
@@ -65,11 +68,11 @@ func parse(t *testing.T, text string) pipeline {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	decoder.KnownFields(true)
 	var p pipeline
-	must(t, decoder.Decode(&p))
+	harness.Must(t, decoder.Decode(&p))
 	return p
 }
 
-func named(t *testing.T, list []declaration, name string) declaration {
+func named(t testenv.T, list []declaration, name string) declaration {
 	t.Helper()
 	at := slices.IndexFunc(list, func(d declaration) bool { return d.Name == name })
 	if at < 0 {
@@ -122,17 +125,13 @@ func fill(template any, lookUp func(name string) any) any {
 	return template
 }
 
-func decodeJSON(t *testing.T, text string) (value any) {
-	t.Helper()
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	must(t, decoder.Decode(&value))
-	return value
-}
+var schema = sync.OnceValues(func() (*jsonschema.Schema, error) {
+	return jsonschema.NewCompiler().Compile(filepath.Join(testenv.Root(), "docs", "schema.json"))
+})
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+// conforms holds sections of a pipeline against docs/schema.json.
+func conforms(t testenv.T, sections harness.Map) error {
+	compiled, err := schema()
+	harness.Must(t, err)
+	return compiled.Validate(harness.DecodeJSON[any](t, harness.EncodeJSON(t, sections)))
 }

@@ -2,7 +2,6 @@ package examples
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -12,10 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/resource"
@@ -27,7 +23,6 @@ type player struct {
 	*harness.Resource
 	pipeline
 	others
-	t *testing.T
 	// vars is the credential manager. It makes up any value that it does not hold.
 	vars harness.Map
 	// passed holds the last version of each resource that went through each job.
@@ -49,24 +44,24 @@ func newPlayer(t *testing.T, text string) *player {
 	r := harness.New(t, testenv.Terraform)
 	r.Use(testenv.Terraform, testenv.OpenTofu)
 	r.Plant = false // an example must work as it is written
-	return &player{Resource: r, pipeline: parse(t, text), t: t, vars: harness.Map{}, passed: map[[2]string]resource.Version{}, played: map[string]bool{}}
+	return &player{Resource: r, pipeline: parse(t, text), vars: harness.Map{}, passed: map[[2]string]resource.Version{}, played: map[string]bool{}}
 }
 
 // play runs a job that must succeed.
 func (p *player) play(name string) *build {
-	p.t.Helper()
+	p.T.Helper()
 	b := p.attempt(name)
 	if !b.ok || strings.Contains(b.log, "Warning: ") {
-		p.t.Fatalf("job %s failed or warned:\n%s", name, b.log)
+		p.T.Fatalf("job %s failed or warned:\n%s", name, b.log)
 	}
 	return b
 }
 
 func (p *player) attempt(name string) *build {
-	p.t.Helper()
+	p.T.Helper()
 	at := slices.IndexFunc(p.Jobs, func(j job) bool { return j.Name == name })
 	if at < 0 {
-		p.t.Fatalf("there is no job %q", name)
+		p.T.Fatalf("there is no job %q", name)
 	}
 	p.played[name] = true
 	maps.Copy(p.Env, map[string]string{
@@ -89,7 +84,7 @@ func (b *build) run(s step) (ok bool) {
 	case s.LoadVar != "":
 		ok, b.locals[s.LoadVar] = true, strings.TrimSpace(b.read(s.File))
 		if filepath.Ext(s.File) == ".json" {
-			b.locals[s.LoadVar] = decodeJSON(b.t, b.read(s.File))
+			b.locals[s.LoadVar] = harness.DecodeJSON[any](b.T, b.read(s.File))
 		}
 	default:
 		ok = !slices.ContainsFunc(slices.Concat(s.Do, s.InParallel), func(inner step) bool { return !b.run(inner) })
@@ -101,9 +96,9 @@ func (b *build) run(s step) (ok bool) {
 }
 
 func (b *build) get(s step) bool {
-	declared := named(b.t, b.Resources, s.Get)
+	declared := named(b.T, b.Resources, s.Get)
 	if !b.use(declared) {
-		b.artifacts[s.Get] = b.getOther(b.t, declared.Type, s.Params)
+		b.artifacts[s.Get] = b.getOther(b.T, declared.Type, s.Params)
 		return true
 	}
 	if len(s.Passed) > 0 {
@@ -114,7 +109,7 @@ func (b *build) get(s step) bool {
 }
 
 func (b *build) fetch(name string, version resource.Version, params harness.Map) bool {
-	b.passed[[2]string{b.job, name}], b.artifacts[name] = version, b.t.TempDir()
+	b.passed[[2]string{b.job, name}], b.artifacts[name] = version, b.T.TempDir()
 	return b.note(b.Get(version, b.checked("get_params", params), b.artifacts[name]))
 }
 
@@ -123,14 +118,15 @@ func (b *build) put(s step) bool {
 	if names == nil {
 		names = slices.DeleteFunc(detect(s.Params), func(name string) bool { return b.artifacts[name] == "" })
 	}
-	inputs, declared := b.mount(names), named(b.t, b.Resources, s.Put)
+	inputs, declared := b.mount(names), named(b.T, b.Resources, s.Put)
 	if !b.use(declared) {
-		if fetched := b.putOther(b.t, declared.Type, s.Params, inputs); !s.NoGet {
+		if fetched := b.putOther(b.T, declared.Type, s.Params, inputs); !s.NoGet {
 			b.artifacts[s.Put] = fetched
 		}
 		return true
 	}
-	result := b.Put(inputs, b.checked("params", s.Params))
+	b.Inputs = inputs
+	result := b.Put(b.checked("params", s.Params))
 	b.passed[[2]string{b.job, s.Put}] = result.Version
 	// The get after a put sees none of the put's params.
 	return b.note(result) && (s.NoGet || b.fetch(s.Put, result.Version, s.GetParams))
@@ -153,25 +149,25 @@ func (b *build) task(config task) bool {
 }
 
 func (b *build) mount(names []string) string {
-	dir := b.t.TempDir()
+	dir := b.T.TempDir()
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		must(b.t, os.CopyFS(filepath.Join(dir, name), os.DirFS(b.artifact(name))))
+		harness.Must(b.T, os.CopyFS(filepath.Join(dir, name), os.DirFS(b.artifact(name))))
 	}
 	return dir
 }
 
 func (b *build) artifact(name string) string {
 	if b.artifacts[name] == "" {
-		b.t.Fatalf("job %s has no input %q at this point", b.job, name)
+		b.T.Fatalf("job %s has no input %q at this point", b.job, name)
 	}
 	return b.artifacts[name]
 }
 
 // read returns a file of one of the build's artifacts.
 func (b *build) read(path string) string {
-	b.t.Helper()
+	b.T.Helper()
 	name, rest, _ := strings.Cut(path, "/")
-	return readFile(b.t, b.artifact(name), rest)
+	return harness.ReadFile(b.T, b.artifact(name), rest)
 }
 
 func (b *build) note(result *harness.Result) bool {
@@ -184,7 +180,7 @@ func (b *build) use(declared declaration) bool {
 	if declared.Type != "terraform" {
 		return false
 	}
-	named(b.t, b.ResourceTypes, declared.Type)
+	named(b.T, b.ResourceTypes, declared.Type)
 	source := b.checked("source", declared.Source)
 	// The pipeline's own settings stay where they can, so that the engine judges them.
 	backend := testenv.S3BackendConfig(b.Proxy.URL, testenv.Terraform)
@@ -204,8 +200,8 @@ func (b *build) use(declared declaration) bool {
 func (b *build) checked(section string, written harness.Map) harness.Map {
 	filled := fill(written, b.lookUp).(harness.Map)
 	if written != nil {
-		must(b.t, conforms(b.t, harness.Map{section: written}))
-		must(b.t, conforms(b.t, harness.Map{section: filled}))
+		harness.Must(b.T, conforms(b.T, harness.Map{section: written}))
+		harness.Must(b.T, conforms(b.T, harness.Map{section: filled}))
 	}
 	return filled
 }
@@ -218,7 +214,7 @@ func (b *build) lookUp(name string) any {
 		for field := range strings.SplitSeq(path, ".") {
 			object, _ := value.(harness.Map)
 			if value = object[field]; value == nil {
-				b.t.Fatalf("job %s has not loaded ((%s))", b.job, name)
+				b.T.Fatalf("job %s has not loaded ((%s))", b.job, name)
 			}
 		}
 		return value
@@ -232,21 +228,15 @@ func (b *build) lookUp(name string) any {
 	return "some-" + name
 }
 
-var schema = sync.OnceValues(func() (*jsonschema.Schema, error) {
-	return jsonschema.NewCompiler().Compile(filepath.Join(testenv.Root(), "docs", "schema.json"))
-})
+// The player must be able to fail an example in the ways that Concourse and an editor would.
+func TestPlayerFindsFaults(t *testing.T) {
+	t.Parallel()
+	const inParams = "        params:\n          terraform_source: repo/examples/drift\n"
+	text := strings.NewReplacer(inParams, "", "      env_name:", "      terraform_source: repo/examples/drift\n      env_name:").
+		Replace(harness.ReadFile(t, testenv.Root(), "examples", "drift", "pipeline.yml"))
+	harness.Contains(t, newPlayer(t, text).attempt("apply").log, "inputs:")
 
-func conforms(t *testing.T, sections harness.Map) error {
-	compiled, err := schema()
-	must(t, err)
-	text, err := json.Marshal(sections)
-	must(t, err)
-	return compiled.Validate(decodeJSON(t, string(text)))
-}
-
-func readFile(t *testing.T, path ...string) string {
-	t.Helper()
-	text, err := os.ReadFile(filepath.Join(path...))
-	must(t, err)
-	return string(text)
+	if conforms(t, harness.Map{"params": harness.Map{"plan_onyl": true}}) == nil {
+		t.Error("the schema accepts a misspelt key")
+	}
 }

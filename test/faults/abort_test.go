@@ -1,16 +1,11 @@
 package faults
 
 import (
-	"bytes"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -24,68 +19,37 @@ const (
 	secondInterrupt = `Two interrupts received`
 )
 
-var setUps = map[string]func(*testing.T) *world{
-	"0.13":      func(t *testing.T) *world { return newWorld(t, testenv.Terraform013) },
-	"1.5":       func(t *testing.T) *world { return newWorld(t, testenv.Terraform15) },
-	"terraform": func(t *testing.T) *world { return newWorld(t, testenv.Terraform) },
-	"tofu":      func(t *testing.T) *world { return newWorld(t, testenv.OpenTofu) },
-	"storage":   func(t *testing.T) *world { w := newWorld(t, testenv.Terraform); w.useStorage(); return w },
-}
-
 func TestAbortDuringApply(t *testing.T) {
 	each(t, "terraform storage", setUps, func(t *testing.T, setUp func(*testing.T) *world) {
 		for _, how := range []runtime{containerd, guardian} {
 			w := setUp(t)
 			// The daemon stands for what a provisioner leaves running.
-			run := w.start(with(Map{"delete_on_failure": true}, afterwards(`setsid sleep 60 >/dev/null 2>&1 & echo now-$((1+1)); exec sleep 60`)))
+			run := w.StartPut(harness.With(Map{"delete_on_failure": true}, afterwards(`setsid sleep 60 >/dev/null 2>&1 & echo now-$((1+1)); exec sleep 60`)))
 			run.WaitFor(isHolding)
 			result := w.abort(run, how)
-			w.failed(result, `The saved state, serial \d+, has [23] resource instances`, "No lock of this put remains")
+			result.Fails(`The saved state, serial \d+, has [23] resource instances`, "No lock of this put remains")
 			w.has(result, "a", "b")
-			w.logged(result, 1, firstInterrupt)
+			result.LogsTimes(1, firstInterrupt)
 			if how == containerd {
-				w.logged(result, 0, secondInterrupt)
+				result.LogsTimes(0, secondInterrupt)
 			}
 		}
 	})
-}
-
-// hold keeps back the first request that matches, until release is called. It is then served if serve is set.
-func (w *world) hold(pattern string, serve bool) (arrived func() bool, release func()) {
-	var seen atomic.Int32
-	released := make(chan struct{})
-	wanted := regexp.MustCompile(pattern)
-	w.Proxy.Intercept(func(reply http.ResponseWriter, r *http.Request, next http.Handler) {
-		if wanted.MatchString(harness.Describe(r)) && seen.Add(1) == 1 {
-			body, _ := io.ReadAll(r.Body)
-			r.Body = io.NopCloser(bytes.NewReader(body))
-			select {
-			case <-released:
-			case <-r.Context().Done():
-			}
-			if !serve {
-				return
-			}
-		}
-		next.ServeHTTP(reply, r)
-	})
-	return func() bool { return seen.Load() > 0 }, func() { close(released) }
 }
 
 func TestWeAddNoInterruptToGuardians(t *testing.T) {
 	each(t, "tofu", current, func(t *testing.T, engine testenv.Engine) {
 		w := newWorld(t, engine)
-		run := w.start(holding)
-		run.WaitFor(isHolding)
+		run := w.startHolding(nil)
 		// One round of signals, while a slow write keeps the engine running past the time for ours.
-		arrived, release := w.hold(`PUT .*tfstate$`, true)
+		arrived, release := w.hold(1, writingState, serve)
 		signalBelow(run, "", syscall.SIGTERM)
 		run.WaitFor(firstInterrupt)
-		w.await("the write", arrived)
+		harness.Await(w.T, "the write", arrived)
 		time.AfterFunc(1500*time.Millisecond, release)
 		result := w.abort(run, containerd)
-		w.logged(result, 1, firstInterrupt)
-		w.logged(result, 0, secondInterrupt)
+		result.LogsTimes(1, firstInterrupt)
+		result.LogsTimes(0, secondInterrupt)
 		w.has(result, "a", "b")
 	})
 }
@@ -93,9 +57,8 @@ func TestWeAddNoInterruptToGuardians(t *testing.T) {
 func TestSecondInterrupt(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, testenv.Terraform)
-	run := w.start(holding)
-	run.WaitFor(isHolding)
-	_, release := w.hold(`PUT .*tfstate$`, true)
+	run := w.startHolding(nil)
+	_, release := w.hold(1, writingState, serve)
 	result := w.abort(run, containerd, func() {
 		run.WaitFor("interrupting it again")
 		time.AfterFunc(300*time.Millisecond, release)
@@ -103,8 +66,8 @@ func TestSecondInterrupt(t *testing.T) {
 	if result.Took < 7*time.Second {
 		t.Errorf("the second interrupt came within %s", result.Took)
 	}
-	w.logged(result, 1, firstInterrupt)
-	w.logged(result, 1, secondInterrupt)
+	result.LogsTimes(1, firstInterrupt)
+	result.LogsTimes(1, secondInterrupt)
 	w.has(result, "a", "b")
 }
 
@@ -115,9 +78,9 @@ func TestAbortWithFrozenProvider(t *testing.T) {
 		w.module("files")
 		// Opening a pipe blocks until the test reads from it.
 		pipe := filepath.Join(w.flags, "late.pipe")
-		w.must(syscall.Mkfifo(pipe, 0o600))
+		harness.Must(w.T, syscall.Mkfifo(pipe, 0o600))
 		w.write("late.tf", fmt.Sprintf("resource \"local_file\" \"late\" {\n  filename = %q\n  source = %q\n}\n", filepath.Join(w.cloud, "late.1"), pipe))
-		run := w.start(Map{"vars": Map{"linger": "10m"}})
+		run := w.StartPut(Map{"vars": Map{"linger": "10m"}})
 		run.WaitFor(`linger: Creating`)
 		run.WaitFor(`late: Creating`)
 		if signalBelow(run, "terraform-provider-time", syscall.SIGSTOP) == 0 {
@@ -126,10 +89,10 @@ func TestAbortWithFrozenProvider(t *testing.T) {
 		result := w.abort(run, containerd, func() {
 			run.WaitFor(firstInterrupt)
 			time.Sleep(time.Second) // past the save that the interrupt brings about
-			w.must(os.WriteFile(pipe, []byte("late"), 0o600))
+			harness.WriteFile(w.T, pipe, "late")
 		})
-		w.logged(result, 1, firstInterrupt)
-		w.logged(result, 1, "stopping its providers")
+		result.LogsTimes(1, firstInterrupt)
+		result.LogsTimes(1, "stopping its providers")
 		w.has(result, "a", "b", "late")
 	})
 }
@@ -151,17 +114,15 @@ func TestAbortInEachPhase(t *testing.T) {
 	}, func(t *testing.T, p phase) {
 		w, s := newWorld(t, testenv.Terraform), scenarios[p.scenario]
 		s.setUp(w)
-		arrived, _ := w.hold(p.request, false)
-		run := w.start(s.params)
-		w.await(p.request, arrived)
-		result := w.failed(w.abort(run, p.how), "No lock of this put remains")
-		if w.consistent(result.Log); w.locked() {
-			t.Fatalf("a lock remains:\n%s", result.Log)
-		}
-		second := w.succeed(s.params)
-		if w.has(second, s.want...); !s.verify(w, second) {
-			t.Fatalf("the bucket holds %v:\n%s", w.S3.Keys(), second.Log)
-		}
+		arrived, _ := w.hold(1, p.request, drop)
+		run := w.StartPut(s.params)
+		harness.Await(w.T, p.request, arrived)
+		result := w.abort(run, p.how).Fails("No lock of this put remains")
+		w.consistent(result.Log)
+		w.unlocked(result.Log)
+		second := w.MustPut(s.params)
+		w.has(second, s.want...)
+		s.verify(w, second)
 	})
 }
 
@@ -170,12 +131,12 @@ func TestAbortWhilePlanningHangs(t *testing.T) {
 	each(t, "guardian", map[string]runtime{"containerd": containerd, "guardian": guardian}, func(t *testing.T, how runtime) {
 		w := newWorld(t, testenv.Terraform)
 		pipe := filepath.Join(w.flags, "never.pipe")
-		w.must(syscall.Mkfifo(pipe, 0o600))
+		harness.Must(w.T, syscall.Mkfifo(pipe, 0o600))
 		w.write("hang.tf", fmt.Sprintf("data \"local_file\" \"hang\" {\n  filename = %q\n}\n", pipe))
-		run := w.start(nil)
+		run := w.StartPut(nil)
 		run.WaitFor(`hang: Reading`)
 		signalBelow(run, "terraform-provider-", syscall.SIGSTOP)
-		w.has(w.failed(w.abort(run, how), "Nothing was changed. No lock of this put remains"))
+		w.has(w.abort(run, how).Fails("Nothing was changed. No lock of this put remains"))
 	})
 }
 
@@ -194,21 +155,19 @@ func TestAbortAtRandom(t *testing.T) {
 			t.Parallel()
 			w, random := setUps[name](t), random(t)
 			w.module("files")
-			first := 0
+			earliest := 0
 			if frozen { // there is a provider to freeze from here on
-				first = 3
+				earliest = 3
 			}
-			run := w.start(Map{"delete_on_failure": true, "vars": Map{"linger": "10m"}})
-			run.WaitFor(moments[first+random.IntN(len(moments)-first)])
+			run := w.StartPut(Map{"delete_on_failure": true, "vars": Map{"linger": "10m"}})
+			run.WaitFor(moments[earliest+random.IntN(len(moments)-earliest)])
 			time.Sleep(time.Duration(random.Int64N(int64(150 * time.Millisecond))))
 			if frozen && signalBelow(run, "terraform-provider-", syscall.SIGSTOP) == 0 {
 				t.Fatal("there is no provider to freeze")
 			}
 			result := w.abort(run, how)
-			w.logged(result, 0, "Destroying")
-			if w.locked() {
-				t.Fatalf("a lock remains:\n%s", result.Log)
-			}
+			result.LogsTimes(0, "Destroying")
+			w.unlocked(result.Log)
 
 			// A provider that is stopped between making an object and reporting it has not finished.
 			unfinished, recorded := 0, w.recorded()
@@ -216,13 +175,13 @@ func TestAbortAtRandom(t *testing.T) {
 				reported := strings.Contains(result.Log, "local_file."+thing[:1]+": Creation complete")
 				if (frozen || how == guardian) && !reported && !slices.Contains(recorded, thing) {
 					unfinished++
-					w.must(os.Remove(filepath.Join(w.cloud, thing)))
+					harness.Must(w.T, os.Remove(filepath.Join(w.cloud, thing)))
 				}
 			}
 			w.consistent(result.Log)
-			second := w.Put(w.inputs, nil)
+			second := w.Put(nil)
 			second.Log = result.Log + "\nThe second put:\n" + second.Log
-			w.has(w.succeeded(second), "a", "b")
+			w.has(second.Succeeds(), "a", "b")
 			t.Logf("figures: ended after %.1f s with %d finished and %d unfinished", result.Took.Seconds(), len(recorded), unfinished)
 		})
 	}

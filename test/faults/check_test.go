@@ -8,10 +8,8 @@ import (
 	"time"
 
 	"terraform-resource/pkg/resource"
+	"terraform-resource/test/harness"
 )
-
-// silent accepts a request and never answers.
-func silent(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() }
 
 // trickling sends white space for as long as the client listens.
 func trickling(reply http.ResponseWriter, r *http.Request, _ http.Handler) {
@@ -44,8 +42,8 @@ func TestCheckGivesUp(t *testing.T) {
 		"pg": {"tofu", func(w *world) {
 			// The kernel completes each connection, and nobody ever reads from it.
 			listener, err := net.Listen("tcp", "127.0.0.1:0")
-			w.must(err)
-			w.t.Cleanup(func() { _ = listener.Close() })
+			harness.Must(w.T, err)
+			w.T.Cleanup(func() { _ = listener.Close() })
 			w.Source["backend_type"] = "pg"
 			w.Source["backend_config"] = Map{"conn_str": "postgres://terraform:canary-pg@" + listener.Addr().String() + "/postgres?sslmode=disable"}
 		}, "`backend_config`"},
@@ -53,7 +51,7 @@ func TestCheckGivesUp(t *testing.T) {
 		w := setUps[h.setUp](t)
 		w.Source["env"] = Map{"TF_RESOURCE_CHECK_TIMEOUT": "6s"}
 		h.cause(w)
-		result := w.failed(w.wait(w.StartCheck(resource.Version{})), `^Error: the check timed out after 6\.0s`, h.key)
-		w.logged(result, 0, "aborted")
+		result := w.wait(w.StartCheck(resource.Version{})).Fails(`^Error: the check timed out after 6\.0s`, h.key)
+		result.LogsTimes(0, "aborted")
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"terraform-resource/internal/testenv"
+	"terraform-resource/test/harness"
 )
 
 // The lock conflict and the abort are in race_test.go and abort_test.go.
@@ -14,49 +15,47 @@ var deleting = Map{"delete_on_failure": true}
 func TestDeleteOnFailureDestroys(t *testing.T) {
 	each(t, "tofu storage", map[string]string{"0.13": "0.13", "tofu": "tofu", "storage": "storage"}, func(t *testing.T, name string) {
 		w := setUps[name](t)
-		result := w.failed(w.Put(w.inputs, with(deleting, afterwards("exit 3"))), "failed during apply", "delete_on_failure then destroyed the environment")
-		w.logged(result, 2, `thing\["."\]: Destruction complete`)
-		if w.has(result); len(w.S3.Keys()) > 0 {
-			t.Fatalf("the bucket holds %v", w.S3.Keys())
-		}
+		result := w.Put(harness.With(deleting, afterwards("exit 3"))).Fails("failed during apply", "delete_on_failure then destroyed the environment")
+		result.LogsTimes(2, `thing\["."\]: Destruction complete`)
+		w.has(result)
+		w.HoldsObjects()
 	})
 }
 
 func TestDeleteOnFailureAfterASavedPlan(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, testenv.Terraform)
-	w.succeed(with(planOnly, afterwards("exit 3")))
-	if w.has(w.failed(w.Put(w.inputs, with(deleting, planRun)), "then destroyed the environment")); len(w.S3.Keys()) > 0 {
-		t.Fatalf("the bucket holds %v", w.S3.Keys())
-	}
+	w.MustPut(harness.With(planOnly, afterwards("exit 3")))
+	w.has(w.Put(harness.With(deleting, planRun)).Fails("then destroyed the environment"))
+	w.HoldsObjects()
 }
 
 func TestDeleteOnFailureReportsBothErrors(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, testenv.Terraform)
 	w.raise("indestructible")
-	result := w.Put(w.inputs, with(deleting, afterwards("exit 3")))
-	w.failed(result, "^Error: .* failed during apply", "and delete_on_failure could not clean up: .* failed during destroy", "has 2 resource instances")
-	w.logged(result, 1, `(?s)exit status 3.*indestructible.*exit\s+status\s+1.*\nError: Terraform`)
+	result := w.Put(harness.With(deleting, afterwards("exit 3")))
+	result.Fails("^Error: .* failed during apply", "and delete_on_failure could not clean up: .* failed during destroy", "has 2 resource instances")
+	result.LogsTimes(1, `(?s)exit status 3.*indestructible.*exit\s+status\s+1.*\nError: Terraform`)
 	w.has(result, "a", "b")
 }
 
 func TestDeleteOnFailureSparesWhatItDidNotChange(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, testenv.Terraform)
-	w.succeed(things("a"))
+	w.MustPut(things("a"))
 	spared := func(params Map, cause string, keys ...string) {
 		t.Helper()
-		result := w.failed(w.Put(w.inputs, with(deleting, params)), cause, "Nothing was changed")
-		w.logged(result, 0, "Destroying")
+		result := w.Put(harness.With(deleting, params)).Fails(cause, "Nothing was changed")
+		result.LogsTimes(0, "Destroying")
 		w.has(result, keys...)
 	}
 	spared(planRun, "there is no saved plan", "a")
-	spared(with(Map{"max_destroy": 0}, things("c")), "max_destroy", "a")
+	spared(harness.With(Map{"max_destroy": 0}, things("c")), "max_destroy", "a")
 
-	w.succeed(with(planOnly, things("a", "c")))
+	w.MustPut(harness.With(planOnly, things("a", "c")))
 	stale := w.objects()[w.planKey()]
-	w.succeed(nil)
+	w.MustPut(nil)
 	w.S3.Put(w.planKey(), []byte(stale))
 	spared(planRun, "has changed since the plan was made", "a", "b")
 
@@ -70,13 +69,13 @@ func TestDeleteOnFailureSparesAfterACrash(t *testing.T) {
 	t.Run("engine", func(t *testing.T) {
 		t.Parallel()
 		w := newWorld(t, testenv.Terraform)
-		w.succeed(things("a"))
-		run := w.start(with(deleting, holding))
-		run.WaitFor(isHolding)
+		w.MustPut(things("a"))
+		run := w.startHolding(deleting)
 		signalBelow(run, "terraform apply", syscall.SIGKILL)
-		result := w.failed(run.Wait(), "was killed", `Created but not in the state, so import or delete: terraform_data.thing\["b"\]`, "The state is still locked")
-		w.logged(result, 1, "delete_on_failure destroys nothing, because a crash")
-		if w.succeeded(w.unlock(result)); w.locked() || len(w.existing()) != 2 {
+		result := run.Wait().Fails("was killed", `Created but not in the state, so import or delete: terraform_data.thing\["b"\]`, "The state is still locked")
+		result.LogsTimes(1, "delete_on_failure destroys nothing, because a crash")
+		w.unlock(result).Succeeds()
+		if w.Locked() || len(w.existing()) != 2 {
 			t.Fatalf("it is locked, or has only %v", w.existing())
 		}
 	})
@@ -84,11 +83,11 @@ func TestDeleteOnFailureSparesAfterACrash(t *testing.T) {
 		t.Parallel()
 		w := newWorld(t, testenv.OpenTofu)
 		w.module("files")
-		run := w.start(with(deleting, Map{"vars": Map{"linger": "10m"}}))
+		run := w.StartPut(harness.With(deleting, Map{"vars": Map{"linger": "10m"}}))
 		run.WaitFor("linger: Creating")
 		signalBelow(run, "terraform-provider-time", syscall.SIGKILL)
-		result := w.failed(run.Wait(), "crashed")
-		w.logged(result, 1, "delete_on_failure destroys nothing, because a crash")
+		result := run.Wait().Fails("crashed")
+		result.LogsTimes(1, "delete_on_failure destroys nothing, because a crash")
 		w.has(result, "a", "b")
 	})
 }

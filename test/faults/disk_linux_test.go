@@ -24,14 +24,13 @@ const passphrase = "canary rescue passphrase"
 // no file. A limit on the size of files needs no privilege, and like a full
 // disk it cuts a write short. The backend refuses everything from then on.
 func (w *world) startWithoutRoom(params Map) *harness.Run {
-	w.t.Helper()
+	w.T.Helper()
 	const room = 32 << 10
 	w.write("padding.tf", `output "padding" {
   value     = format("%065536d", length(terraform_data.afterwards[0].id))
   sensitive = true
 }`)
-	run := w.start(with(params, holding))
-	run.WaitFor(isHolding)
+	run := w.startHolding(params)
 	for _, p := range survivors(run) {
 		_ = unix.Prlimit(p.pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: room, Max: room}, nil) // a `sleep` may have ended
 	}
@@ -42,14 +41,15 @@ func (w *world) startWithoutRoom(params Map) *harness.Run {
 
 // leavesNoState demands that no file with a state, or part of one, remains.
 func (w *world) leavesNoState(result *harness.Result) {
-	w.t.Helper()
+	w.T.Helper()
 	for _, dir := range []string{result.Dir, result.TempDir} {
-		w.must(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		harness.Must(w.T, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() && strings.HasSuffix(path, ".tfstate") {
-				w.t.Errorf("%s remains:\n%s", path, result.Log)
+				w.T.Fatalf("%s remains:\n%s", path, result.Log)
 			}
 			return err
 		}))
+
 	}
 }
 
@@ -57,7 +57,7 @@ func TestFullDiskDuringAnOutage(t *testing.T) {
 	cases := outages()
 	delete(cases, "encrypted") // to decrypt a state, the engine needs it in a file
 	delete(cases, "0.13")      // each of its commands needs a file for its debug log
-	cases["storage-tofu"] = func(t *testing.T) *world { w := setUps["tofu"](t); w.useStorage(); return w }
+	cases["storage-tofu"] = func(t *testing.T) *world { w := setUps["tofu"](t); w.UseStorage(); return w }
 	cases["json"] = func(t *testing.T) *world {
 		w := setUps["terraform"](t)
 		w.Env["TF_CLI_ARGS_apply"] = "-json"
@@ -73,11 +73,11 @@ func TestFullDiskDuringAnOutage(t *testing.T) {
 		result := run.Wait()
 		switch {
 		case w.Source["storage"] != nil:
-			w.failed(result, "is saved in the bucket")
+			result.Fails("is saved in the bucket")
 		case w.Env["TF_CLI_ARGS_apply"] != "": // with -json, other errors cannot be ruled out
-			w.failed(result)
+			result.Fails()
 		default:
-			w.succeeded(result)
+			result.Succeeds()
 		}
 		w.printsNoState(result)
 		w.leavesNoState(result)
@@ -87,24 +87,23 @@ func TestFullDiskDuringAnOutage(t *testing.T) {
 
 // block puts a file in the place of a directory. Permissions would not stop root.
 func (w *world) block(dir string) {
-	w.must(os.RemoveAll(dir))
-	w.must(os.WriteFile(dir, nil, 0o600))
+	harness.Must(w.T, os.RemoveAll(dir))
+	harness.WriteFile(w.T, dir, "")
 }
 
 // The put's own temporary directory takes nothing more, and the engine has printed the state.
 func TestRecoveryWithoutATemporaryDirectory(t *testing.T) {
 	each(t, "encrypted", map[string]string{"terraform": "terraform", "encrypted": "encrypted"}, func(t *testing.T, name string) {
 		w := outages()[name](t).dumping()
-		run := w.start(holding)
-		run.WaitFor(isHolding)
+		run := w.startHolding(nil)
 		own, err := filepath.Glob(filepath.Join(run.TempDir, "terraform-resource-*"))
-		w.must(err)
+		harness.Must(w.T, err)
 		w.block(own[0])
 		w.fail(".", "refused", 0)
 		w.raise("go")
 		run.WaitFor("Saving the state failed; trying again")
 		w.heal()
-		result := w.succeeded(run.Wait())
+		result := run.Wait().Succeeds()
 		w.printsNoState(result)
 		w.has(result, "a", "b")
 		// It held the backend's credentials.
@@ -120,13 +119,12 @@ func TestStateIsKeptInMemoryForTheRescue(t *testing.T) {
 	w := setUps["tofu"](t).dumping()
 	w.impatient()
 	w.inConcourse()
-	run := w.start(holding)
-	run.WaitFor(isHolding)
+	run := w.startHolding(nil)
 	w.block(run.TempDir)
 	w.fail(".", "refused", 0)
 	w.raise("go")
 	const kept = `/dev/shm/\S+\.tfstate`
-	result := w.failed(run.Wait(), "could not be saved", "-- cat "+kept, "age --decrypt")
+	result := run.Wait().Fails("could not be saved", "-- cat "+kept, "age --decrypt")
 	defer os.Remove(regexp.MustCompile(kept).FindString(result.Verdict()))
 	w.printsNoState(result)
 	w.heal()
@@ -147,40 +145,41 @@ func TestNeitherBackendNorDiskTakesTheState(t *testing.T) {
 		"storage-without-key": {"storage", false},
 	}, func(t *testing.T, c last) {
 		w := setUps[c.setUp](t)
-		w.succeed(things("a"))
+		w.MustPut(things("a"))
 		w.impatient()
-		if w.Plant = false; c.key {
+		w.Plant = false
+		if c.key {
 			w.Source["plan_encryption_key"] = passphrase
 			// Every age file starts with these letters, so masking them would damage it.
 			w.Source["env"] = Map{"API_TOKEN": "YWdlLWVuY3J5cHRpb24"}
 		}
-		result := w.failed(w.startWithoutRoom(nil).Wait(), "^Error: the new state of .* could not be saved")
+		result := w.startWithoutRoom(nil).Wait().Fails("^Error: the new state of .* could not be saved")
 		w.printsNoState(result)
 		w.leavesNoState(result)
-		w.logged(result, 0, `fly intercept|  cp `)
+		result.LogsTimes(0, `fly intercept|  cp `)
 		_, id, _ := strings.Cut(w.existing()[1], ".")
-		w.logged(result, 1, `(?m)^ *terraform_data.thing\["b"\] +id `+id+`$`)
-		w.logged(result, 0, `(?m)^ *terraform_data.thing\["a"\] +id `)
+		result.LogsTimes(1, `(?m)^ *terraform_data.thing\["b"\] +id `+id+`$`)
+		result.LogsTimes(0, `(?m)^ *terraform_data.thing\["a"\] +id `)
 
 		block := regexp.MustCompile(`(?ms)^` + armor.Header + `$.*^` + armor.Footer + `$`).FindString(result.Log)
 		if !c.key {
-			w.failed(result, "Import or delete", "plan_encryption_key")
-			w.logged(result, 0, armor.Header+"|errored.tfstate$")
+			result.Fails("Import or delete", "plan_encryption_key")
+			result.LogsTimes(0, armor.Header+"|errored.tfstate$")
 			return
 		}
-		w.failed(result, "age --decrypt -o errored.tfstate errored.tfstate.age")
+		result.Fails("age --decrypt -o errored.tfstate errored.tfstate.age")
 		identity, err := age.NewScryptIdentity(passphrase)
-		w.must(err)
+		harness.Must(w.T, err)
 		opened, err := age.Decrypt(armor.NewReader(strings.NewReader(block)), identity)
-		w.must(err)
+		harness.Must(w.T, err)
 		text, err := io.ReadAll(opened)
-		w.must(err)
+		harness.Must(w.T, err)
 		if !slices.Equal(thingsIn(t, text), w.existing()) {
 			t.Fatalf("the printed state has %v, but %v exist", thingsIn(t, text), w.existing())
 		}
 		w.heal()
 		dir := t.TempDir()
-		w.must(os.WriteFile(filepath.Join(dir, "errored.tfstate"), text, 0o600))
+		harness.WriteFile(t, filepath.Join(dir, "errored.tfstate"), string(text))
 		w.followStepsIn(dir, result)
 		w.has(result, "a", "b")
 	})
@@ -190,16 +189,16 @@ func TestNeitherBackendNorDiskTakesTheState(t *testing.T) {
 func TestTornStateIsNeverUploaded(t *testing.T) {
 	t.Parallel()
 	w := setUps["storage"](t)
-	w.succeed(nil)
+	w.MustPut(nil)
 	before := w.objects()
 	w.write("adopted.tf", `resource "terraform_data" "adopted" {}`)
 	w.write("imports.yml", `terraform_data.adopted: x`)
 	// A stand-in for the engine's import, which cannot be held at the right moment.
 	wrapper := t.TempDir()
-	w.shell(wrapper, `printf '%s\n' '#!/bin/sh' '[ "$1" = import ] || exec `+w.engine.Path(t)+` "$@"' `+
-		`'truncate -s 100 .terraform/resource-storage/terraform.tfstate; exit 1' > terraform; chmod +x terraform`)
+	harness.WriteProgram(t, filepath.Join(wrapper, "terraform"), `[ "$1" = import ] || exec `+w.Engine.Path(t)+` "$@"
+truncate -s 100 .terraform/resource-storage/terraform.tfstate; exit 1`)
 	w.Env["PATH"] = wrapper + ":/usr/bin:/bin"
-	result := w.failed(w.Put(w.inputs, Map{"import_files": []string{"repo/imports.yml"}}), "stopped half way")
+	result := w.Put(Map{"import_files": []string{"repo/imports.yml"}}).Fails("stopped half way")
 	if key := "old/staging.tfstate"; w.objects()[key] != before[key] {
 		t.Fatalf("the stored state has changed:\n%s", result.Log)
 	}

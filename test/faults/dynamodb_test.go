@@ -15,7 +15,7 @@ func (w *world) useDynamoDB() {
 	type item map[string]struct{ S string }
 	var mu sync.Mutex
 	table := map[string]item{}
-	w.Proxy = harness.StartProxy(w.t, http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
+	w.Proxy = harness.StartProxy(w.T, http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
 		_, action, isTable := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
 		if !isTable {
 			w.S3.Handler.ServeHTTP(reply, r)
@@ -47,9 +47,9 @@ func (w *world) useDynamoDB() {
 		}
 		_ = json.NewEncoder(reply).Encode(answer)
 	}))
-	w.backend()["endpoint"], w.backend()["dynamodb_endpoint"], w.backend()["dynamodb_table"] = w.Proxy.URL, w.Proxy.URL, "locks"
-	w.backend()["skip_region_validation"] = true
-	w.locked = func() bool {
+	w.BackendConfig()["endpoint"], w.BackendConfig()["dynamodb_endpoint"], w.BackendConfig()["dynamodb_table"] = w.Proxy.URL, w.Proxy.URL, "locks"
+	w.BackendConfig()["skip_region_validation"] = true
+	w.Locked = func() bool {
 		mu.Lock()
 		defer mu.Unlock()
 		for id := range table {

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -16,13 +15,12 @@ import (
 func TestWaitingNamesTheHolder(t *testing.T) {
 	each(t, "tofu", map[string]string{"0.13": "0.13", "tofu": "tofu"}, func(t *testing.T, name string) {
 		w := setUps[name](t)
-		holder := w.start(holding)
-		holder.WaitFor(isHolding)
-		waiter := w.start(things("a", "b", "c"))
+		holder := w.startHolding(nil)
+		waiter := w.StartPut(things("a", "b", "c"))
 		waiter.WaitFor(`The state is locked by \S+@\S+ \(apply\) since \d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC\. Waiting up to [45]m`)
 		w.raise("go")
-		w.succeeded(holder.Wait())
-		w.has(w.succeeded(waiter.Wait()), "a", "b", "c")
+		holder.Wait().Succeeds()
+		w.has(waiter.Wait().Succeeds(), "a", "b", "c")
 	})
 }
 
@@ -43,12 +41,12 @@ func TestPrintedUnlockStep(t *testing.T) {
 		s.setUp(w)
 		w.impatient()
 		w.fail(c.refused, "refused", 0)
-		owner := w.failed(w.Put(w.inputs, s.params), "could not release its lock", "action: unlock")
+		owner := w.Put(s.params).Fails("could not release its lock", "action: unlock")
 		w.heal()
 		if c.scenario == "plan_run" {
 			s.params = nil
 		}
-		blocked := w.failed(w.Put(w.inputs, with(Map{"lock_timeout": "0s"}, s.params)), "is locked by", "action: unlock")
+		blocked := w.Put(harness.With(Map{"lock_timeout": "0s"}, s.params)).Fails("is locked by", "action: unlock")
 		if a, b := unlockStep.FindString(owner.Log), unlockStep.FindString(blocked.Log); a != b {
 			t.Fatalf("two different steps:\n%s\n%s", a, b)
 		}
@@ -58,31 +56,32 @@ func TestPrintedUnlockStep(t *testing.T) {
 		w.S3.Put(other, []byte(`{"ID":"other"}`))
 		wrong := *blocked
 		wrong.Log = strings.Replace(wrong.Log, `lock_id: "`, `lock_id: "0`, 1)
-		w.failed(w.unlock(&wrong), "is not the one in lock_id", "The lock was not touched")
+		w.unlock(&wrong).Fails("is not the one in lock_id", "The lock was not touched")
 
-		unlocked := w.succeeded(w.unlock(blocked))
-		w.logged(unlocked, 1, "Removed the lock")
+		unlocked := w.unlock(blocked).Succeeds()
+		unlocked.LogsTimes(1, "Removed the lock")
 		want := append(slices.DeleteFunc(before, func(key string) bool { return strings.HasSuffix(key, ".tflock") }), other)
-		if slices.Sort(want); !slices.Equal(want, w.S3.Keys()) || unlocked.Version.EnvName != w.name {
-			t.Fatalf("the bucket holds %v, not %v, or the version is wrong: %s", w.S3.Keys(), want, unlocked.Stdout)
+		slices.Sort(want)
+		w.HoldsObjects(want...)
+		if unlocked.Version.EnvName != w.name {
+			t.Fatalf("the version is wrong: %s", unlocked.Stdout)
 		}
 		w.S3.Delete(other)
-		w.logged(w.succeeded(w.unlock(blocked)), 1, "was not locked")
-		w.has(w.succeed(s.params), s.want...)
+		w.unlock(blocked).Succeeds().LogsTimes(1, "was not locked")
+		w.has(w.MustPut(s.params), s.want...)
 	})
 }
 
 func TestUnlockAfterSIGKILL(t *testing.T) {
 	t.Parallel()
 	w := setUps["1.5"](t)
-	w.succeed(nil)
-	run := w.start(holding)
-	run.WaitFor(isHolding)
-	w.must(run.Cmd.Process.Kill())
+	w.MustPut(nil)
+	run := w.startHolding(nil)
+	harness.Must(w.T, run.Cmd.Process.Kill())
 	run.Wait()
 	w.raise("go")
-	w.succeeded(w.unlock(w.failed(w.Put(w.inputs, Map{"lock_timeout": "0s"}), "is locked by")))
-	w.has(w.succeed(nil), "a", "b")
+	w.unlock(w.Put(Map{"lock_timeout": "0s"}).Fails("is locked by")).Succeeds()
+	w.has(w.MustPut(nil), "a", "b")
 }
 
 // Terraform 0.13 exits 0 when it cannot unlock.
@@ -90,14 +89,11 @@ func TestFailedUnlockAfterAGoodApply(t *testing.T) {
 	t.Parallel()
 	w := setUps["0.13"](t)
 	var attempts atomic.Int32
-	w.Proxy.Intercept(func(reply http.ResponseWriter, r *http.Request, next http.Handler) {
-		if strings.HasSuffix(r.Header.Get("X-Amz-Target"), "DeleteItem") && len(w.existing()) == 2 && attempts.Add(1) <= 2 { // it retries once
-			next = failing("500")
-		}
-		next.ServeHTTP(reply, r)
-	})
-	result := w.succeed(nil)
-	w.logged(result, 1, "Released the lock")
+	w.Proxy.InterceptIf(func(r *http.Request) bool {
+		return strings.HasSuffix(r.Header.Get("X-Amz-Target"), "DeleteItem") && len(w.existing()) == 2 && attempts.Add(1) <= 2 // it retries once
+	}, faults["500"])
+	result := w.MustPut(nil)
+	result.LogsTimes(1, "Released the lock")
 	w.has(result, "a", "b")
 }
 
@@ -105,27 +101,12 @@ func TestFailedUnlockAfterAGoodApply(t *testing.T) {
 func TestNoWaitingForOurOwnLock(t *testing.T) {
 	each(t, "terraform", current, func(t *testing.T, engine testenv.Engine) {
 		w := newWorld(t, engine)
-		delete(w.backend(), "max_retries")
-		var once sync.Once
-		w.Proxy.Intercept(func(reply http.ResponseWriter, r *http.Request, next http.Handler) {
-			serve := harness.Interceptor(func(reply http.ResponseWriter, r *http.Request, next http.Handler) { next.ServeHTTP(reply, r) })
-			if r.Method == http.MethodPut {
-				once.Do(func() { serve = faults["lost"] })
-			}
-			serve(reply, r, next)
-		})
-		result := w.failed(w.Put(w.inputs, Map{"lock_timeout": "30s"}), "its answer was lost", "Nothing was changed")
-		w.logged(result, 0, "Waiting up to")
+		delete(w.BackendConfig(), "max_retries")
+		w.Proxy.InterceptIf(nth(1, harness.Matching("^PUT")), faults["lost"])
+		result := w.Put(Map{"lock_timeout": "30s"}).Fails("its answer was lost", "Nothing was changed")
+		result.LogsTimes(0, "Waiting up to")
 		w.has(result)
 	})
-}
-
-// useHTTP keeps the state in an http backend behind the proxy.
-func (w *world) useHTTP() {
-	server := testenv.StartHTTPBackend(w.t)
-	w.Proxy = harness.StartProxy(w.t, server.Handler)
-	server.URL, w.stored, w.locked = w.Proxy.URL, server.Get, server.Locked
-	w.Source["env_name"], w.Source["backend_type"], w.Source["backend_config"] = "default", "http", server.BackendConfig()
 }
 
 // Older engines tell nothing of a lock on the http backend but its id.
@@ -134,28 +115,26 @@ func TestLockOfUnknownOwnerIsLeftAlone(t *testing.T) {
 	w := newWorld(t, testenv.Terraform15)
 	w.useHTTP()
 	w.fail("UNLOCK", "refused", 0)
-	result := w.failed(w.Put(w.inputs, nil), "probably by this put")
+	result := w.Put(nil).Fails("probably by this put")
 	w.heal()
-	w.has(w.succeeded(w.unlock(result)), "a", "b")
+	w.has(w.unlock(result).Succeeds(), "a", "b")
 }
 
 func TestUnlockOnGCS(t *testing.T) {
 	t.Parallel()
 	w, server := newWorld(t, testenv.Terraform), testenv.StartGCS(t)
-	w.Source["backend_type"], w.Source["backend_config"] = "gcs", server.BackendConfig()
-	w.logged(w.succeed(Map{"action": "unlock", "lock_id": "1"}), 1, "was not locked")
-	if _, created := server.Get(w.name); created {
-		t.Fatal("looking for the lock has created the workspace")
-	}
+	w.UseServer("gcs", server)
+	w.MustPut(Map{"action": "unlock", "lock_id": "1"}).LogsTimes(1, "was not locked")
+	w.Lacks(w.name)
 
 	lock := server.URL + "/upload/storage/v1/b/" + testenv.GCSBucket + "/o?uploadType=media&name=" + testenv.GCSPrefix + "/staging.tflock"
 	reply, err := http.Post(lock, "application/json", bytes.NewReader([]byte(`{"Who":"someone@elsewhere","Operation":"init","Created":"2020-01-01T00:00:00Z"}`)))
-	w.must(err)
-	w.must(reply.Body.Close())
-	blocked := w.failed(w.Put(w.inputs, Map{"lock_timeout": "0s"}), "is locked by someone@elsewhere")
-	w.failed(w.unlock(blocked), "gcloud storage rm gs://"+testenv.GCSBucket+"/"+testenv.GCSPrefix+"/staging.tflock")
+	harness.Must(w.T, err)
+	harness.Must(w.T, reply.Body.Close())
+	blocked := w.Put(Map{"lock_timeout": "0s"}).Fails("is locked by someone@elsewhere")
+	w.unlock(blocked).Fails("gcloud storage rm gs://" + testenv.GCSBucket + "/" + testenv.GCSPrefix + "/staging.tflock")
 
 	server.Put(w.name, []byte(`{"version":4,"terraform_version":"1.5.7","serial":1,"lineage":"gcs","outputs":{},"resources":[]}`))
-	w.logged(w.succeeded(w.unlock(blocked)), 1, "Removed the lock")
-	w.succeed(Map{"lock_timeout": "0s"})
+	w.unlock(blocked).Succeeds().LogsTimes(1, "Removed the lock")
+	w.MustPut(Map{"lock_timeout": "0s"})
 }

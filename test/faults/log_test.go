@@ -16,11 +16,11 @@ const floodLines = 4000
 // The provisioner that fills it goes on with the command next.
 func (w *world) startFlood(next string) *harness.Run {
 	flood := fmt.Sprintf(`seq -f 'flood %%0100g' %d`, floodLines)
-	run := w.start(afterwards(`echo now-$((1+1)); while [ -d $FLAGS -a ! -e $FLAGS/go ]; do sleep 0.1; done; ` + flood + "; " + next))
+	run := w.StartPut(afterwards(waitForGo + "; " + flood + "; " + next))
 	run.WaitFor(isHolding)
 	run.StopReadingLog()
 	w.raise("go")
-	w.await("a full log", run.LogIsFull)
+	harness.Await(w.T, "a full log", run.LogIsFull)
 	return run
 }
 
@@ -39,7 +39,7 @@ func TestAbortWhileNobodyReadsTheLog(t *testing.T) {
 	}, func(t *testing.T, a abort) {
 		w := setUps[a.setUp](t)
 		result := w.stop(w.startFlood("exec sleep 60"), a.how)
-		w.has(w.failed(result), "a", "b")
+		w.has(result.Fails(), "a", "b")
 	})
 }
 
@@ -49,8 +49,8 @@ func TestSlowReaderGetsTheVerdictOfAnAbort(t *testing.T) {
 	w := newWorld(t, testenv.Terraform)
 	run := w.startFlood("exec sleep 60")
 	run.ReadLogSlowly(500 * time.Millisecond)
-	result := w.failed(w.abort(run, containerd), "No lock of this put remains")
-	w.logged(result, 1, `\d+ lines are left out`)
+	result := w.abort(run, containerd).Fails("No lock of this put remains")
+	result.LogsTimes(1, `\d+ lines are left out`)
 	w.has(result, "a", "b")
 }
 
@@ -59,7 +59,7 @@ func TestSlowReaderLosesNoLine(t *testing.T) {
 	w := newWorld(t, testenv.OpenTofu)
 	run := w.startFlood("true")
 	run.ReadLogSlowly(10 * time.Millisecond)
-	result := w.succeeded(w.wait(run))
-	w.logged(result, floodLines, `(?m): flood \d{100}$`)
-	w.logged(result, 1, `Applied.*\n$`)
+	result := w.wait(run).Succeeds()
+	result.LogsTimes(floodLines, `(?m): flood \d{100}$`)
+	result.LogsTimes(1, `Applied.*\n$`)
 }

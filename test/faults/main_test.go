@@ -9,12 +9,12 @@ package faults
 import (
 	"flag"
 	"hash/fnv"
-	"maps"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"strings"
 	"testing"
+
+	"terraform-resource/test/harness"
 )
 
 var (
@@ -38,21 +38,18 @@ func random(t *testing.T) *rand.Rand {
 	return rand.New(rand.NewPCG(*seed, name.Sum64()))
 }
 
-// each runs a test for each of the named cases, side by side. Without -all, it runs only those that usual lists.
+// each is harness.Each. Without -all, it runs only the cases that usual lists.
 func each[C any](t *testing.T, usual string, cases map[string]C, test func(*testing.T, C)) {
-	t.Parallel()
-	names := strings.Fields(usual)
-	if *all {
-		names = slices.Sorted(maps.Keys(cases))
-	}
-	for _, name := range names {
-		c, known := cases[name]
-		if !known {
-			t.Fatalf("there is no case %q", name)
+	if !*all {
+		sample := map[string]C{}
+		for name := range strings.FieldsSeq(usual) {
+			c, known := cases[name]
+			if !known {
+				t.Fatalf("there is no case %q", name)
+			}
+			sample[name] = c
 		}
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, c)
-		})
+		cases = sample
 	}
+	harness.Each(t, cases, test)
 }

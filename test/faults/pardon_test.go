@@ -2,9 +2,6 @@ package faults
 
 import (
 	"fmt"
-	"net/http"
-	"strings"
-	"sync/atomic"
 	"testing"
 
 	"terraform-resource/internal/testenv"
@@ -34,38 +31,26 @@ func (w *world) imitating() Map {
 	return afterwards("cat titles.txt; exit 3")
 }
 
-// failOnce refuses the first request that matches, once so many things exist.
-func (w *world) failOnce(method, suffix, kind string, existing int) {
-	var done atomic.Bool
-	w.Proxy.Intercept(func(reply http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.Method == method && strings.HasSuffix(r.URL.Path, suffix) && len(w.existing()) == existing && !done.Swap(true) {
-			faults[kind](reply, r, next)
-		} else {
-			next.ServeHTTP(reply, r)
-		}
-	})
-}
-
 // failedPlainly demands the verdict of an ordinary failure, with the engine's error above it.
 func (w *world) failedPlainly(result *harness.Result, command, shown string) {
-	w.t.Helper()
-	w.failed(result, fmt.Sprintf("^Error: (Terraform|OpenTofu) .* failed during %s; its error is above\n", command))
-	w.logged(result, 1, `(?s)\nError: .*`+shown+`.*\nError: (Terraform|OpenTofu) `)
-	w.logged(result, 0, "left no copy|saved and unlocked now")
+	w.T.Helper()
+	result.Fails(fmt.Sprintf("^Error: (Terraform|OpenTofu) .* failed during %s; its error is above\n", command))
+	result.LogsTimes(1, `(?s)\nError: .*`+shown+`.*\nError: (Terraform|OpenTofu) `)
+	result.LogsTimes(0, "left no copy|saved and unlocked now")
 }
 
 func TestProviderErrorFailsThePut(t *testing.T) {
 	each(t, "terraform", current, func(t *testing.T, engine testenv.Engine) {
 		w := newWorld(t, engine)
 		w.module("provider-error-text")
-		w.failedPlainly(w.Put(w.inputs, nil), "apply", `Error\s+message:\s+disk`)
+		w.failedPlainly(w.Put(nil), "apply", `Error\s+message:\s+disk`)
 	})
 }
 
 func TestProvisionerCannotSpeakForTheEngine(t *testing.T) {
 	each(t, "0.13 tofu storage", setUps, func(t *testing.T, setUp func(*testing.T) *world) {
 		w := setUp(t)
-		result := w.Put(w.inputs, w.imitating())
+		result := w.Put(w.imitating())
 		w.failedPlainly(result, "apply", `exit\s+status\s+3`)
 		w.has(result, "a", "b")
 	})
@@ -73,26 +58,25 @@ func TestProvisionerCannotSpeakForTheEngine(t *testing.T) {
 
 func TestRepairHidesNoOtherError(t *testing.T) {
 	type repair struct {
-		engine         testenv.Engine
-		method, suffix string
-		logged         string
+		engine          testenv.Engine
+		request, logged string
 	}
 	each(t, "write unlock-tofu", map[string]repair{
-		"write":       {testenv.Terraform, http.MethodPut, ".tfstate", "saved and was read back"},
-		"write-tofu":  {testenv.OpenTofu, http.MethodPut, ".tfstate", "saved and was read back"},
-		"unlock":      {testenv.Terraform, http.MethodDelete, ".tflock", "Released the lock"},
-		"unlock-tofu": {testenv.OpenTofu, http.MethodDelete, ".tflock", "Released the lock"},
+		"write":       {testenv.Terraform, writingState, "saved and was read back"},
+		"write-tofu":  {testenv.OpenTofu, writingState, "saved and was read back"},
+		"unlock":      {testenv.Terraform, unlocking, "Released the lock"},
+		"unlock-tofu": {testenv.OpenTofu, unlocking, "Released the lock"},
 	}, func(t *testing.T, c repair) {
 		w := newWorld(t, c.engine)
 		fails := func(params Map, existing int, command, shown string) {
 			t.Helper()
-			w.failOnce(c.method, c.suffix, "refused", existing)
-			result := w.Put(w.inputs, params)
+			w.failOnce(c.request, "refused", existing)
+			result := w.Put(params)
 			w.failedPlainly(result, command, shown)
-			w.logged(result, 1, c.logged)
+			result.LogsTimes(1, c.logged)
 			w.heal()
 		}
-		w.succeed(with(planOnly, w.imitating()))
+		w.MustPut(harness.With(planOnly, w.imitating()))
 		fails(planRun, 2, "apply", `exit\s+status\s+3`)
 
 		// The destroy removes "b", and fails on "a".
@@ -109,9 +93,9 @@ func TestRepairHidesNoOtherError(t *testing.T) {
 func TestRepairedPlanIsNoApply(t *testing.T) {
 	each(t, "terraform", current, func(t *testing.T, engine testenv.Engine) {
 		w := newWorld(t, engine)
-		w.succeed(things("a"))
-		w.failOnce(http.MethodDelete, ".tflock", "refused", 1)
-		result := w.failed(w.Put(w.inputs, Map{"max_destroy": 5}), "at the end of .* plan", "Nothing was changed")
+		w.MustPut(things("a"))
+		w.failOnce(unlocking, "refused", 1)
+		result := w.Put(Map{"max_destroy": 5}).Fails("at the end of .* plan", "Nothing was changed")
 		w.has(result, "a")
 	})
 }
@@ -119,11 +103,11 @@ func TestRepairedPlanIsNoApply(t *testing.T) {
 func TestFailedUnlockIsPardonedOnlyIfRepaired(t *testing.T) {
 	each(t, "tofu", current, func(t *testing.T, engine testenv.Engine) {
 		w := newWorld(t, engine)
-		w.failOnce(http.MethodDelete, ".tflock", "refused", 2)
-		w.has(w.succeed(nil), "a", "b")
+		w.failOnce(unlocking, "refused", 2)
+		w.has(w.MustPut(nil), "a", "b")
 
 		// The lock is gone already, so only the engine's words say why it failed.
-		w.failOnce(http.MethodDelete, ".tflock", "lost", 3)
-		w.has(w.failed(w.Put(w.inputs, things("a", "b", "c")), "The state is saved and unlocked now"), "a", "b", "c")
+		w.failOnce(unlocking, "lost", 3)
+		w.has(w.Put(things("a", "b", "c")).Fails("The state is saved and unlocked now"), "a", "b", "c")
 	})
 }

@@ -39,7 +39,8 @@ func signalBelow(run *harness.Run, text string, signal syscall.Signal) (n int) {
 	for parents := []int{run.Cmd.Process.Pid}; len(parents) > 0; parents = parents[1:] {
 		for _, p := range alive {
 			if p.parent == parents[0] {
-				if parents = append(parents, p.pid); strings.Contains(p.command, text) && syscall.Kill(p.pid, signal) == nil {
+				parents = append(parents, p.pid)
+				if strings.Contains(p.command, text) && syscall.Kill(p.pid, signal) == nil {
 					n++
 				}
 			}
@@ -68,14 +69,14 @@ const (
 
 // abort is stop, and demands a verdict that says so.
 func (w *world) abort(run *harness.Run, how runtime, meanwhile ...func()) *harness.Result {
-	w.t.Helper()
-	return w.failed(w.stop(run, how, meanwhile...), "^Error: the step was aborted")
+	w.T.Helper()
+	return w.stop(run, how, meanwhile...).Fails("^Error: the step was aborted")
 }
 
 // stop stops a put as Concourse does, and demands that it ends by itself and leaves no process.
 // meanwhile runs after the first signal. The result's Took counts from that signal.
 func (w *world) stop(run *harness.Run, how runtime, meanwhile ...func()) *harness.Result {
-	w.t.Helper()
+	w.T.Helper()
 	signal := func() {
 		if run.Cmd.Process.Signal(syscall.SIGTERM) == nil && how == guardian {
 			signalBelow(run, "", syscall.SIGTERM)
@@ -108,22 +109,22 @@ func (w *world) stop(run *harness.Run, how runtime, meanwhile ...func()) *harnes
 	}
 	result := run.Wait()
 	result.Took = time.Since(start)
-	w.endedCleanly(run)
+	w.endedCleanly(run, result)
 	return result
 }
 
 // wait is run.Wait for a step that must give up by itself. One that would wait for ever fails the test.
 func (w *world) wait(run *harness.Run) *harness.Result {
-	w.t.Helper()
+	w.T.Helper()
 	defer time.AfterFunc(time.Minute, func() { _ = run.Cmd.Process.Kill() }).Stop()
 	result := run.Wait()
-	w.endedCleanly(run)
+	w.endedCleanly(run, result)
 	return result
 }
 
 // endedCleanly demands that a step was not killed, and has left no process.
-func (w *world) endedCleanly(run *harness.Run) {
-	w.t.Helper()
+func (w *world) endedCleanly(run *harness.Run, result *harness.Result) {
+	w.T.Helper()
 	// A process that has been killed takes a moment to go.
 	left := survivors(run)
 	for deadline := time.Now().Add(5 * time.Second); len(left) > 0 && time.Now().Before(deadline); left = survivors(run) {
@@ -131,9 +132,11 @@ func (w *world) endedCleanly(run *harness.Run) {
 	}
 	for _, p := range left {
 		_ = syscall.Kill(p.pid, syscall.SIGKILL)
-		w.t.Errorf("%s has survived:\n%s", p.command, run.Log)
+	}
+	if len(left) > 0 {
+		w.T.Fatalf("%d processes have survived, among them %s:\n%s", len(left), left[0].command, result.Log)
 	}
 	if !run.Cmd.ProcessState.Exited() {
-		w.t.Fatalf("it did not end by itself:\n%s", run.Log)
+		w.T.Fatalf("it did not end by itself:\n%s", result.Log)
 	}
 }

@@ -1,9 +1,7 @@
 package faults
 
 import (
-	"io"
 	"net/http"
-	"regexp"
 	"sync/atomic"
 	"testing"
 
@@ -14,40 +12,30 @@ import (
 // silenceAfter accepts every request after the one that matches last, and never
 // answers. Until then it refuses those that match refused. Both count only once both things exist.
 func (w *world) silenceAfter(last, refused string) {
-	var silent atomic.Bool
+	var silenced atomic.Bool
+	isLast, isRefused := harness.Matching(last), harness.Matching(refused)
 	w.Proxy.Intercept(func(reply http.ResponseWriter, r *http.Request, next http.Handler) {
-		if silent.Load() {
-			_, _ = io.Copy(io.Discard, r.Body)
-			select {
-			case <-r.Context().Done():
-			case <-w.t.Context().Done():
+		answer := serve
+		if silenced.Load() {
+			answer = silent
+		} else if len(w.existing()) == 2 {
+			if isLast(r) {
+				silenced.Store(true)
 			}
-			return
+			if isRefused(r) {
+				answer = faults["refused"]
+			}
 		}
-		matches := func(pattern string) bool {
-			return len(w.existing()) == 2 && regexp.MustCompile(pattern).MatchString(harness.Describe(r))
-		}
-		if matches(last) {
-			silent.Store(true)
-		}
-		if matches(refused) {
-			next = failing("refused")
-		}
-		next.ServeHTTP(reply, r)
+		answer(reply, r, next)
 	})
 }
 
-const (
-	unlocking = `^DELETE .*tflock$`
-	nothing   = `^$`
-)
-
 // givesUp waits for a put that must end by itself, and blame the server's silence.
 func (w *world) givesUp(run *harness.Run, patterns ...string) *harness.Result {
-	w.t.Helper()
+	w.T.Helper()
 	run.WaitFor(patterns[0])
-	result := w.failed(run.Wait(), patterns...)
-	w.logged(result, 0, "abort|was killed")
+	result := run.Wait().Fails(patterns...)
+	result.LogsTimes(0, "abort|was killed")
 	w.heal()
 	return result
 }
@@ -57,7 +45,7 @@ func TestSilenceWhileSaving(t *testing.T) {
 		w := newWorld(t, engine)
 		w.impatient()
 		w.silenceAfter(`tflock$`, ".") // the engine ends once its unlock is refused
-		result := w.givesUp(w.start(nil), "could not be saved", "no answer came", "force-unlock")
+		result := w.givesUp(w.StartPut(nil), "could not be saved", "no answer came", "force-unlock")
 		w.followSteps(result)
 		w.has(result, "a", "b")
 	})
@@ -68,10 +56,10 @@ func TestAttemptAfterOneThatHangs(t *testing.T) {
 	w := setUps["storage"](t)
 	w.Env["TF_RESOURCE_RECOVERY_TIMEOUT"] = "1m"
 	w.silenceAfter(".", nothing)
-	run := w.start(nil)
+	run := w.StartPut(nil)
 	run.WaitFor("Uploading the state failed; trying again")
 	w.heal()
-	w.has(w.succeeded(run.Wait()), "a", "b")
+	w.has(run.Wait().Succeeds(), "a", "b")
 }
 
 func TestSilenceWhileUploading(t *testing.T) {
@@ -79,7 +67,7 @@ func TestSilenceWhileUploading(t *testing.T) {
 	w := setUps["storage"](t)
 	w.impatient()
 	w.silenceAfter(".", nothing)
-	result := w.givesUp(w.start(nil), "could not be saved", "no answer came")
+	result := w.givesUp(w.StartPut(nil), "could not be saved", "no answer came")
 	w.followSteps(result)
 	w.has(result, "a", "b")
 }
@@ -88,7 +76,7 @@ func TestSilenceWhileUnlocking(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, testenv.OpenTofu)
 	w.silenceAfter(unlocking, unlocking)
-	w.consistent(w.givesUp(w.start(nil), "may have left a lock").Log)
+	w.consistent(w.givesUp(w.StartPut(nil), "may have left a lock").Log)
 }
 
 func TestSilenceAfterAFailedApply(t *testing.T) {
@@ -96,5 +84,5 @@ func TestSilenceAfterAFailedApply(t *testing.T) {
 	w := newWorld(t, testenv.Terraform)
 	w.impatient()
 	w.silenceAfter(unlocking, nothing)
-	w.has(w.givesUp(w.start(afterwards("exit 3")), "could not be read", "failed during apply"), "a", "b")
+	w.has(w.givesUp(w.StartPut(afterwards("exit 3")), "could not be read", "failed during apply"), "a", "b")
 }

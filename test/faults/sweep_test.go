@@ -2,10 +2,8 @@ package faults
 
 import (
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,29 +14,6 @@ import (
 	"terraform-resource/internal/testenv"
 	"terraform-resource/test/harness"
 )
-
-func cut(w http.ResponseWriter) {
-	if connection, _, err := http.NewResponseController(w).Hijack(); err == nil {
-		connection.Close()
-	}
-}
-
-var faults = map[string]harness.Interceptor{
-	"refused": func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
-		harness.S3Error(w, r, http.StatusForbidden)
-	},
-	"500": func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
-		harness.S3Error(w, r, http.StatusInternalServerError)
-	},
-	"cut": func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		cut(w)
-	},
-	"lost": func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		next.ServeHTTP(httptest.NewRecorder(), r)
-		cut(w)
-	},
-}
 
 func writes(request string) bool {
 	return strings.HasPrefix(request, "PUT") || strings.HasPrefix(request, "DELETE")
@@ -72,49 +47,6 @@ func (w *world) failNth(n int, fault harness.Interceptor) func() string {
 	}
 }
 
-type scenario struct {
-	setUp  func(*world)
-	params Map
-	// want are the things that exist in the end.
-	want []string
-	// verify looks at what else the put must have done.
-	verify func(*world, *harness.Result) bool
-}
-
-var (
-	planOnly = Map{"plan_only": true}
-	planRun  = Map{"plan_run": true}
-	destroy  = Map{"action": "destroy"}
-)
-
-func withPlan(w *world) {
-	w.succeed(things("a"))
-	w.succeed(planOnly)
-}
-
-func (w *world) planKey() string { return "env:/" + w.name + "-plan/terraform.tfstate" }
-
-func onlyState(w *world, _ *harness.Result) bool { return slices.Equal(w.S3.Keys(), []string{w.key()}) }
-
-var scenarios = map[string]scenario{
-	"apply": {func(*world) {}, nil, []string{"a", "b"}, onlyState},
-	"migration": {(*world).withLegacyState, nil, []string{"a", "b"}, func(w *world, _ *harness.Result) bool {
-		return strings.Contains(w.objects()[w.key()], "/hashicorp/null")
-	}},
-	"move": {(*world).withOldState, nil, []string{"a", "b"}, func(w *world, _ *harness.Result) bool {
-		return slices.Equal(w.S3.Keys(), []string{w.key(), "old/" + w.name + ".tfstate.migrated"})
-	}},
-	"plan_only": {func(w *world) { w.succeed(things("a")) }, planOnly, []string{"a"}, func(w *world, r *harness.Result) bool {
-		get := w.succeeded(w.Get(r.Version, nil, w.t.TempDir()))
-		return strings.Contains(w.read(filepath.Join(get.Dir, "plan.txt")), `thing["b"] will be created`)
-	}},
-	"plan_run": {withPlan, planRun, []string{"a", "b"}, onlyState},
-	"destroy":  {withPlan, destroy, nil, func(w *world, _ *harness.Result) bool { return len(w.S3.Keys()) == 0 }},
-	"storage": {func(w *world) { w.useStorage(); w.succeed(things("a")) }, nil, []string{"a", "b"}, func(w *world, _ *harness.Result) bool {
-		return slices.Equal(w.S3.Keys(), []string{"old/" + w.name + ".tfstate"})
-	}},
-}
-
 // TestEachRequestFails fails each backend request of a put in turn, in each way.
 // The sample has one write and one other request of each scenario.
 func TestEachRequestFails(t *testing.T) {
@@ -135,7 +67,7 @@ func TestEachRequestFails(t *testing.T) {
 		for share, kinds := range shares {
 			t.Run(name+"/"+share, func(t *testing.T) {
 				t.Parallel()
-				sweep(newWorld(t, engine), scenarios[name], kinds)
+				sweep(t, newWorld(t, engine), scenarios[name], kinds)
 			})
 		}
 	}
@@ -146,12 +78,12 @@ type injection struct {
 	kind, request string
 }
 
-func sweep(w *world, s scenario, kinds []string) {
+func sweep(parent *testing.T, w *world, s scenario, kinds []string) {
 	w.Source["lock_timeout"] = "20s"
 	s.setUp(w)
 	restore := w.checkpoint()
 	w.Proxy.Requests()
-	w.succeed(s.params)
+	w.MustPut(s.params)
 	var cases []injection
 	for i, request := range w.Proxy.Requests() {
 		for _, kind := range kinds {
@@ -161,17 +93,16 @@ func sweep(w *world, s scenario, kinds []string) {
 		}
 	}
 	if !*all {
-		random(w.t).Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
+		random(parent).Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
 		read := cases[slices.IndexFunc(cases, func(c injection) bool { return !writes(c.request) })]
 		write := cases[slices.IndexFunc(cases, func(c injection) bool { return writes(c.request) })]
 		cases = []injection{write, read}
 	}
 
 	var failures, unlocks int
-	parent := w.t
 	for _, c := range cases {
 		parent.Run(fmt.Sprintf("%s-%d-%s", c.kind, c.n, strings.Fields(c.request)[0]), func(t *testing.T) {
-			w.t = t
+			w.T = t
 			restore()
 			first := w.converge(s, c)
 			if !first.OK {
@@ -188,35 +119,29 @@ func sweep(w *world, s scenario, kinds []string) {
 // converge runs a put with one fault and another with none, and returns the first.
 func (w *world) converge(s scenario, c injection) *harness.Result {
 	failed := w.failNth(c.n, faults[c.kind])
-	first := w.Put(w.inputs, s.params)
-	w.Proxy.Intercept(nil)
-	defer os.RemoveAll(first.Dir)
+	first := w.Put(s.params)
+	w.heal()
 	if failed() != c.request {
-		w.t.Fatalf("meant to fail %q, but failed %q", c.request, failed())
+		w.T.Fatalf("meant to fail %q, but failed %q", c.request, failed())
 	}
 	log := c.request + "\n" + first.Log
 	w.consistent(log)
 	if unlockStep.MatchString(first.Log) {
-		w.succeeded(w.unlock(first))
+		w.unlock(first).Succeeds()
 	}
-	if w.locked() {
-		w.t.Fatalf("a lock remains:\n%s", log)
-	}
+	w.unlocked(log)
 	if strings.Contains(first.Verdict(), "Nothing was changed") && s.params["plan_only"] == nil && len(w.existing()) == len(s.want) {
-		w.t.Fatalf("it denies its changes:\n%s", log)
+		w.T.Fatalf("it denies its changes:\n%s", log)
 	}
 
-	second := w.Put(w.inputs, s.params)
+	second := w.Put(s.params)
 	if !second.OK && s.params["plan_run"] != nil && len(w.existing()) == len(s.want) { // a plan runs only once
-		w.failed(second, "no saved plan|has changed since the plan")
-		second = w.Put(w.inputs, nil)
+		second.Fails("no saved plan|has changed since the plan")
+		second = w.Put(nil)
 	}
-	defer os.RemoveAll(second.Dir)
 	second.Log = log + "\nThe second put:\n" + second.Log
-	w.has(w.succeeded(second), s.want...)
-	if !s.verify(w, second) {
-		w.t.Fatalf("the bucket holds %v:\n%s", w.S3.Keys(), second.Log)
-	}
+	w.has(second.Succeeds(), s.want...)
+	s.verify(w, second)
 	return first
 }
 
@@ -231,10 +156,10 @@ func (w *world) checkpoint() func() {
 			w.S3.Put(key, []byte(body))
 		}
 		for _, thing := range w.existing() {
-			w.must(os.Remove(filepath.Join(w.cloud, thing)))
+			harness.Must(w.T, os.Remove(filepath.Join(w.cloud, thing)))
 		}
 		for _, thing := range existing {
-			w.must(os.WriteFile(filepath.Join(w.cloud, thing), nil, 0o600))
+			harness.WriteFile(w.T, filepath.Join(w.cloud, thing), "")
 		}
 	}
 }

@@ -17,26 +17,25 @@ const waitingForUnnamed = `The state is locked by another run\. Waiting up to`
 
 // timesOutOnUnnamedLock demands that a put waits for lock_timeout, and names neither a holder nor an id.
 func (w *world) timesOutOnUnnamedLock() {
-	w.t.Helper()
-	result := w.failed(w.wait(w.start(Map{"lock_timeout": "8s"})), `is locked by another run\n`, "did not name the lock", "Nothing was changed")
-	w.logged(result, 1, waitingForUnnamed)
-	w.logged(result, 0, "action: unlock")
+	w.T.Helper()
+	result := w.wait(w.StartPut(Map{"lock_timeout": "8s"})).Fails(`is locked by another run\n`, "did not name the lock", "Nothing was changed")
+	result.LogsTimes(1, waitingForUnnamed)
+	result.LogsTimes(0, "action: unlock")
 }
 
 // outwaitsUnnamedLock demands that a put goes on once the lock has been released.
 func (w *world) outwaitsUnnamedLock(release func()) *harness.Result {
-	w.t.Helper()
-	run := w.start(nil)
+	w.T.Helper()
+	run := w.StartPut(nil)
 	run.WaitFor(waitingForUnnamed)
 	release()
-	return w.succeeded(w.wait(run))
+	return w.wait(run).Succeeds()
 }
 
 func TestCreationLockOfPostgres(t *testing.T) {
 	each(t, "terraform tofu", current, func(t *testing.T, engine testenv.Engine) {
 		w, server := newWorld(t, engine), testenv.StartPostgres(t)
-		w.Source["backend_type"], w.Source["backend_config"] = "pg", server.BackendConfig()
-		w.stored = func() ([]byte, bool) { return server.Get(w.name) }
+		w.UseServer("pg", server)
 		release := server.HoldCreationLock()
 		w.timesOutOnUnnamedLock()
 		w.has(w.outwaitsUnnamedLock(release), "a", "b")
@@ -48,11 +47,7 @@ const echo = "echo"
 
 // refuseLocks answers every request for the http backend's lock in the same way.
 func (w *world) refuseLocks(status int, body string) {
-	w.Proxy.Intercept(func(reply http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.Method != "LOCK" {
-			next.ServeHTTP(reply, r)
-			return
-		}
+	w.Proxy.InterceptIf(harness.Matching("^LOCK"), func(reply http.ResponseWriter, r *http.Request, _ http.Handler) {
 		answer := []byte(body)
 		if body == echo {
 			answer, _ = io.ReadAll(r.Body)
@@ -81,8 +76,8 @@ func TestUnnamedHTTPLock(t *testing.T) {
 		w.useHTTP()
 		w.refuseLocks(r.status, r.body)
 		w.timesOutOnUnnamedLock()
-		w.failed(w.wait(w.start(Map{"action": "unlock", "lock_id": "1"})), "does not name the lock")
-		aborted := w.start(nil)
+		w.wait(w.StartPut(Map{"action": "unlock", "lock_id": "1"})).Fails("does not name the lock")
+		aborted := w.StartPut(nil)
 		aborted.WaitFor(waitingForUnnamed)
 		w.abort(aborted, containerd)
 		if requests := w.Proxy.Requests(); slices.Contains(requests, "UNLOCK /lock") {
@@ -102,15 +97,15 @@ func TestFailedUnlockOfAnUnnamedLock(t *testing.T) {
 		switch {
 		case r.Method == "UNLOCK" && unlocks.Add(1) == 1:
 			reply.WriteHeader(http.StatusForbidden)
-		case r.Method == "LOCK" && w.locked():
+		case r.Method == "LOCK" && w.Locked():
 			reply.WriteHeader(http.StatusLocked)
 		default:
 			next.ServeHTTP(reply, r)
 		}
 	})
-	result := w.failed(w.wait(w.start(nil)), "does not say whose lock it is")
+	result := w.wait(w.StartPut(nil)).Fails("does not say whose lock it is")
 	w.consistent(result.Log)
-	if !w.locked() {
+	if !w.Locked() {
 		t.Fatalf("a lock of unknown owner was removed:\n%s", result.Log)
 	}
 }

@@ -1,19 +1,14 @@
 package harness
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
 
-	"github.com/rogpeppe/go-internal/txtar"
 	"go.yaml.in/yaml/v3"
 
 	"terraform-resource/internal/testenv"
@@ -25,9 +20,9 @@ import (
 // After put, get, check and request, stdout is the answer and stderr the log.
 var usual = map[string]Command{
 	// source YAML: sets keys of source. A null removes one.
-	"source": func(s *Script, _ bool, args []string) { merge(s.Source, s.YAML(args)) },
+	"source": func(s *Script, _ bool, args []string) { Merge(s.Source, s.YAML(args)) },
 	// backend YAML: sets keys of backend_config.
-	"backend": func(s *Script, _ bool, args []string) { merge(s.Source["backend_config"].(Map), s.YAML(args)) },
+	"backend": func(s *Script, _ bool, args []string) { Merge(s.BackendConfig(), s.YAML(args)) },
 	// container NAME=VALUE...: sets the environment in which the programs run.
 	"container": func(s *Script, _ bool, args []string) {
 		for _, arg := range args {
@@ -44,10 +39,10 @@ var usual = map[string]Command{
 		s.Use(engines...)
 	},
 	// put YAML: runs out on a fresh copy of the current directory, which is $BUILD afterwards.
-	"put": func(s *Script, neg bool, args []string) { s.Report(neg, s.Put(s.MkAbs("."), s.YAML(args))) },
+	"put": func(s *Script, neg bool, args []string) { s.Report(neg, s.Put(s.YAML(args))) },
 	// start YAML: starts a put. await PATTERN waits for the latest one's log, and finish for the earliest one's end.
 	"start": func(s *Script, _ bool, args []string) {
-		s.started = append(s.started, s.StartPut(s.MkAbs("."), s.YAML(args)))
+		s.started = append(s.started, s.StartPut(s.YAML(args)))
 	},
 	"await": func(s *Script, _ bool, args []string) { s.Running().WaitFor(args[0]) },
 	"finish": func(s *Script, neg bool, _ []string) {
@@ -57,7 +52,7 @@ var usual = map[string]Command{
 	},
 	// get DIR [YAML]: runs in, for the current version, into an emptied DIR.
 	"get": func(s *Script, neg bool, args []string) {
-		s.TestScript.Check(os.RemoveAll(s.MkAbs(args[0])))
+		Must(s, os.RemoveAll(s.MkAbs(args[0])))
 		version := s.Version
 		s.Report(neg, s.Get(version, s.YAML(args[1:]), s.MkAbs(args[0])))
 		s.Version = version
@@ -69,7 +64,7 @@ var usual = map[string]Command{
 		if len(args) > 0 {
 			s.Version = s.version(args)
 		}
-		s.TestScript.Check(json.NewEncoder(s.Stdout()).Encode(s.Version))
+		fmt.Fprintln(s.Stdout(), EncodeJSON(s, s.Version))
 	},
 	// request PROGRAM FILE: runs a program with a file as its stdin.
 	"request": func(s *Script, neg bool, args []string) {
@@ -92,7 +87,7 @@ func s3(s *Script, _ bool, args []string) {
 		if !ok {
 			s.Fatalf("no object %s among %v", args[1], s.S3.Keys())
 		}
-		s.TestScript.Check(os.WriteFile(s.MkAbs(args[2]), body, 0o600))
+		WriteFile(s, s.MkAbs(args[2]), string(body))
 	case "rm":
 		s.S3.Delete(args[1])
 	case "keys":
@@ -102,19 +97,9 @@ func s3(s *Script, _ bool, args []string) {
 	case "heal":
 		s.Proxy.Intercept(nil)
 	case "fail":
-		pattern := regexp.MustCompile(args[1])
-		status, err := strconv.Atoi(args[2])
-		s.TestScript.Check(err)
-		skip, err := strconv.Atoi(append(args, "0")[3])
-		s.TestScript.Check(err)
+		matches, status, skip := Matching(args[1]), s.Int(args[2]), s.Int(append(args, "0")[3])
 		var seen atomic.Int64
-		s.Proxy.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			if pattern.MatchString(Describe(r)) && seen.Add(1) > int64(skip) {
-				S3Error(w, r, status)
-			} else {
-				next.ServeHTTP(w, r)
-			}
-		})
+		s.Proxy.InterceptIf(func(r *http.Request) bool { return matches(r) && seen.Add(1) > int64(skip) }, S3Error(status))
 	default:
 		s.Fatalf("unknown s3 command %q", args[0])
 	}
@@ -159,40 +144,17 @@ func (s *Script) YAML(args []string) Map {
 	}
 	text = variable.ReplaceAllStringFunc(text, func(name string) string { return s.Getenv(name[2 : len(name)-1]) })
 	var value Map
-	s.TestScript.Check(yaml.Unmarshal([]byte(text), &value))
+	Must(s, yaml.Unmarshal([]byte(text), &value))
 	return value
 }
 
-func (s *Script) version(args []string) (version resource.Version) {
-	text, err := json.Marshal(s.YAML(args))
-	s.TestScript.Check(errors.Join(err, json.Unmarshal(text, &version)))
-	return version
+func (s *Script) version(args []string) resource.Version {
+	return DecodeJSON[resource.Version](s, EncodeJSON(s, s.YAML(args)))
 }
 
-func merge(into, from Map) {
-	for key, value := range from {
-		if into[key] = value; value == nil {
-			delete(into, key)
-		}
-	}
-}
-
-// unpackShared writes the files of an archive that the script does not have itself.
-func unpackShared(archive, dir string) error {
-	shared, err := txtar.ParseFile(archive)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	for _, file := range shared.Files {
-		path := filepath.Join(dir, file.Name)
-		if _, err := os.Stat(path); err == nil {
-			continue
-		}
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, file.Data, 0o644)); err != nil {
-			return err
-		}
-	}
-	return nil
+// Int reads an argument as a number.
+func (s *Script) Int(arg string) int {
+	n, err := strconv.Atoi(arg)
+	Must(s, err)
+	return n
 }

@@ -3,6 +3,7 @@ package harness
 import (
 	"io"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,7 +15,8 @@ const pipePage = 4 << 10
 
 // logReader reads a program's stderr, as fast or as slowly as a test asks.
 type logReader struct {
-	buffer
+	mu   sync.Mutex
+	text []byte
 	pipe *os.File
 	// pause comes before each page.
 	pause   atomic.Int64
@@ -41,12 +43,25 @@ func (l *logReader) read() {
 		}
 		time.Sleep(time.Duration(l.pause.Load()))
 		n, err := l.pipe.Read(page)
-		_, _ = l.Write(page[:n]) // a buffer
+		l.add(page[:n])
 		if err != nil {
 			return
 		}
 	}
-	_, _ = io.Copy(&l.buffer, l.pipe)
+	rest, _ := io.ReadAll(l.pipe) // what came before an error is still the log
+	l.add(rest)
+}
+
+func (l *logReader) add(text []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.text = append(l.text, text...)
+}
+
+func (l *logReader) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return string(l.text)
 }
 
 // readToEnd returns the whole log of a program that has ended.

@@ -1,11 +1,13 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"sync"
 	"sync/atomic"
 
@@ -40,7 +42,10 @@ func StartProxy(t testenv.T, next http.Handler) *Proxy {
 	}))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0) // a get that hangs up early is no error
 	server.Start()
-	t.Cleanup(server.Close)
+	t.Cleanup(func() {
+		server.CloseClientConnections() // or Close would wait for a request that an interceptor holds
+		server.Close()
+	})
 	p.URL = server.URL
 	return p
 }
@@ -72,15 +77,32 @@ func (p *Proxy) Requests() []string {
 	return requests
 }
 
+// InterceptIf sets an interceptor for some requests, and serves the others.
+func (p *Proxy) InterceptIf(applies func(*http.Request) bool, i Interceptor) {
+	p.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if applies(r) {
+			i(w, r, next)
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// Matching returns a test of whether a request's description matches pattern.
+func Matching(pattern string) func(*http.Request) bool {
+	wanted := regexp.MustCompile(pattern)
+	return func(r *http.Request) bool { return wanted.MatchString(Describe(r)) }
+}
+
 // S3Error answers as S3 does for a status.
-func S3Error(w http.ResponseWriter, r *http.Request, status int) {
-	_, _ = io.Copy(io.Discard, r.Body)
-	code := map[int]string{http.StatusForbidden: "AccessDenied", http.StatusNotFound: "NoSuchBucket", http.StatusBadRequest: "BadRequest"}[status]
-	if code == "" {
-		code = "InternalError"
+func S3Error(status int) Interceptor {
+	codes := map[int]string{http.StatusForbidden: "AccessDenied", http.StatusNotFound: "NoSuchBucket", http.StatusBadRequest: "BadRequest"}
+	code := cmp.Or(codes[status], "InternalError")
+	return func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		w.WriteHeader(status)
+		fmt.Fprintf(w, `<?xml version="1.0" encoding="UTF-8"?><Error><Code>%s</Code><Message>%s</Message></Error>`, code, http.StatusText(status))
 	}
-	w.WriteHeader(status)
-	fmt.Fprintf(w, `<?xml version="1.0" encoding="UTF-8"?><Error><Code>%s</Code><Message>%s</Message></Error>`, code, http.StatusText(status))
 }
 
 // CountingWriter adds up the bytes of a reply that the client lets through.

@@ -3,8 +3,9 @@ package harness
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,145 +15,121 @@ import (
 	"time"
 
 	"terraform-resource/internal/testenv"
-	"terraform-resource/pkg/resource"
 )
 
-// canary is part of every secret in these tests, and of nothing else.
-var canary = regexp.MustCompile(`(?i)canary`)
+var build = sync.OnceValues(func() (string, error) {
+	dir := filepath.Join(testenv.Root(), ".tools", "test-bin")
+	cmd := exec.Command("go", "build", "-o", dir+"/", "./cmd/...")
+	cmd.Dir, cmd.Env = testenv.Root(), append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building the binaries: %w\n%s", err, output)
+	}
+	return dir, nil
+})
+
+// Binaries returns the directory of check, in and out. It builds them once, unless TF_RESOURCE_TEST_BIN names one.
+func Binaries(t testenv.T) string {
+	t.Helper()
+	if given := os.Getenv("TF_RESOURCE_TEST_BIN"); given != "" {
+		return given
+	}
+	dir, err := build()
+	Must(t, err)
+	return dir
+}
 
 // Run is a program that has been started.
 type Run struct {
-	Result
-	Cmd *exec.Cmd
+	Cmd          *exec.Cmd
+	Dir, TempDir string
 
-	t               testenv.T
+	resource        *Resource
 	program, inputs string
-	stdout          buffer
+	stdout          bytes.Buffer
 	stderr          *logReader
 	started         time.Time
-	outside         *Proxy
 }
 
-// Result is how a program ended.
-type Result struct {
-	resource.Response
-	// Versions is the answer of check.
-	Versions     []resource.Version
-	OK           bool
-	Stdout, Log  string
-	Dir, TempDir string
-	Took         time.Duration
-}
-
-type buffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *buffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *buffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
+// Start starts a program with any bytes on its stdin, and a temporary directory of its own unless Env has one.
+func (r *Resource) Start(program string, stdin []byte, dir string) *Run {
+	r.T.Helper()
+	env := maps.Clone(r.Env)
+	if env["TMPDIR"] == "" {
+		env["TMPDIR"] = ShortTempDir(r.T)
+	}
+	run := &Run{resource: r, program: program, inputs: r.Inputs, Dir: dir, TempDir: env["TMPDIR"]}
+	run.Cmd = exec.Command(filepath.Join(Binaries(r.T), program))
+	if dir != "" {
+		run.Cmd.Args = append(run.Cmd.Args, dir)
+	}
+	run.Cmd.Dir, run.Cmd.Env = env["TMPDIR"], testenv.Environ(env)
+	logOut, logIn, err := os.Pipe()
+	Must(r.T, err)
+	defer logIn.Close()
+	run.stderr = startLogReader(logOut)
+	run.Cmd.Stdin, run.Cmd.Stdout, run.Cmd.Stderr = bytes.NewReader(stdin), &run.stdout, logIn
+	run.started = time.Now()
+	Must(r.T, run.Cmd.Start())
+	r.T.Cleanup(func() {
+		_ = run.Cmd.Process.Kill()
+		run.stderr.readToEnd()
+	})
+	return run
 }
 
 // WaitFor waits until the log matches pattern.
 func (r *Run) WaitFor(pattern string) {
-	r.t.Helper()
+	r.resource.T.Helper()
 	wanted := regexp.MustCompile(pattern)
-	for deadline := time.Now().Add(time.Minute); !wanted.MatchString(r.LogSoFar()); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			r.t.Fatalf("the log never matched %q:\n%s", pattern, r.LogSoFar())
-		}
+	if !eventually(func() bool { return wanted.MatchString(r.LogSoFar()) }) {
+		r.resource.T.Fatalf("the log never matched %q:\n%s", pattern, r.LogSoFar())
 	}
 }
 
 // Wait returns the result, and fails the test if the run broke a rule.
 func (r *Run) Wait() *Result {
-	r.t.Helper()
-	r.OK = r.Cmd.Wait() == nil
-	r.Took = time.Since(r.started)
-	r.Stdout, r.Log = r.stdout.String(), r.stderr.readToEnd()
-	if err := r.verify(); err != nil {
-		r.t.Fatalf("%s: %v\nstdout: %s\nlog:\n%s", r.program, err, r.Stdout, r.Log)
+	t := r.resource.T
+	t.Helper()
+	result := &Result{t: t, Dir: r.Dir, TempDir: r.TempDir}
+	result.OK = r.Cmd.Wait() == nil
+	result.Took = time.Since(r.started)
+	result.Stdout, result.Log = r.stdout.String(), r.stderr.readToEnd()
+
+	broken := []error{r.resource.Leaks(result.Log + result.Stdout)}
+	// A put that the test has killed had no chance to answer or to clean up.
+	if r.Cmd.ProcessState.Exited() {
+		broken = append(broken, r.readAnswer(result))
+		if r.program == "out" {
+			broken = append(broken, secretsLeft(result, r.inputs))
+		}
 	}
-	return &r.Result
+	if err := errors.Join(broken...); err != nil {
+		t.Fatalf("%s: %v\nstdout: %s\nlog:\n%s", r.program, err, result.Stdout, result.Log)
+	}
+	return result
 }
 
-// Verdict returns the end of the log, from the last "Error: " on.
-func (r *Result) Verdict() string {
-	all := regexp.MustCompile(`(?m)^(\x1b\[31m)?Error: `).FindAllStringIndex(r.Log, -1)
-	if len(all) == 0 {
-		return ""
-	}
-	return r.Log[all[len(all)-1][0]:]
-}
-
-func (r *Run) verify() error {
-	if at := canary.FindStringIndex(r.Log + r.Stdout); at != nil {
-		return fmt.Errorf("a secret has leaked at byte %d", at[0])
-	}
-	if leaksKey(r.Log + r.Stdout) {
-		return fmt.Errorf("the private key has leaked")
-	}
-	if requests := r.outside.Requests(); len(requests) > 0 {
-		return fmt.Errorf("it tried to leave this machine: %v", requests)
-	}
-	if !r.OK {
-		switch lines := strings.Count(r.Verdict(), "\n"); {
-		case r.Cmd.ProcessState.ExitCode() < 0: // the test killed it
-		case r.Stdout != "":
-			return fmt.Errorf("it failed, yet wrote to stdout")
+// readAnswer decodes stdout into the result, and returns an error if the program broke the protocol.
+func (r *Run) readAnswer(result *Result) error {
+	if !result.OK {
+		switch lines := strings.Count(result.Verdict(), "\n"); {
+		case result.Stdout != "":
+			return errors.New("it failed, yet wrote to stdout")
 		case r.Cmd.ProcessState.ExitCode() != 1:
 			return fmt.Errorf("it ended with %v", r.Cmd.ProcessState)
-		case r.stderr.stopped.Load(): // the verdict had nowhere to go
+		case r.stderr.stopped.Load(): // nobody read the log, so the verdict had nowhere to go
 		case lines == 0 || lines > 20:
 			return fmt.Errorf("its verdict has %d lines", lines)
 		}
 		return nil
 	}
-
-	var err error
+	var answer any = &result.Response
 	if r.program == "check" {
-		err = json.Unmarshal([]byte(r.Stdout), &r.Versions)
-	} else {
-		err = json.Unmarshal([]byte(r.Stdout), &r.Response)
+		answer = &result.Versions
 	}
-	if err != nil || strings.Contains(r.Stdout, `"metadata":null`) || strings.HasPrefix(r.Stdout, "null") {
+	err := json.Unmarshal([]byte(result.Stdout), answer)
+	if err != nil || strings.Contains(result.Stdout, `"metadata":null`) || strings.HasPrefix(result.Stdout, "null") {
 		return fmt.Errorf("stdout is not one JSON value of the right shape: %w", err)
 	}
-	if r.program != "out" {
-		return nil
-	}
-	for _, dir := range []string{r.Dir, r.TempDir} {
-		if err := r.noSecretIn(dir); err != nil {
-			return err
-		}
-	}
 	return nil
-}
-
-// noSecretIn looks for a credential in the files that a put has left, other than those it was given.
-func (r *Run) noSecretIn(dir string) error {
-	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || strings.Contains(path, "terraform-resource-check-") {
-			return err
-		}
-		if _, err := os.Lstat(filepath.Join(r.inputs, strings.TrimPrefix(path, r.Dir))); err == nil && dir == r.Dir {
-			return nil
-		}
-		if info, err := entry.Info(); err != nil || info.Mode()&0o100 != 0 && info.Size() > 1<<20 { // a provider or an engine
-			return err
-		}
-		content, err := os.ReadFile(path)
-		if err == nil && (bytes.Contains(bytes.ToLower(content), []byte("canary")) || leaksKey(string(content))) {
-			return fmt.Errorf("a secret remains in %s", path)
-		}
-		return err
-	})
 }

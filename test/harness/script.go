@@ -1,16 +1,18 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
-	"maps"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/rogpeppe/go-internal/txtar"
 
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/resource"
@@ -23,7 +25,6 @@ type Command func(s *Script, neg bool, args []string)
 type Script struct {
 	*testscript.TestScript
 	*Resource
-	Engine testenv.Engine
 	// Version is what the last put or check answered, and what get asks for.
 	Version resource.Version
 	// Values is for the state of further commands.
@@ -39,12 +40,7 @@ func (s *Script) Helper() {}
 func (s *Script) Cleanup(undo func()) { s.Defer(undo) }
 
 // TempDir returns a new directory outside the script's files.
-func (s *Script) TempDir() string {
-	dir, err := os.MkdirTemp("", "script")
-	s.TestScript.Check(err)
-	s.Defer(func() { _ = os.RemoveAll(dir) })
-	return dir
-}
+func (s *Script) TempDir() string { return ShortTempDir(s) }
 
 var engineLine = regexp.MustCompile(`(?m)^# engines: (.*)$`)
 
@@ -58,31 +54,24 @@ var Engines = map[string]testenv.Engine{
 // A line "# engines: all" or "# engines: 0.13 tofu" runs it once on each; without one it runs on 1.15.
 // The files of dir/shared.txt, if there is one, are unpacked before the script's own.
 func Scripts(t *testing.T, dir string, extra map[string]Command) {
-	t.Parallel()
 	files, err := filepath.Glob(filepath.Join(dir, "*.txtar"))
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no scripts in %s: %v", dir, err)
 	}
 	byEngine := map[string][]string{}
 	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
 		names := "1.15"
-		if match := engineLine.FindSubmatch(text); match != nil {
-			names = strings.ReplaceAll(string(match[1]), "all", "0.13 1.5 1.15 tofu")
+		if match := engineLine.FindStringSubmatch(ReadFile(t, file)); match != nil {
+			names = strings.ReplaceAll(match[1], "all", "0.13 1.5 1.15 tofu")
 		}
 		for name := range strings.FieldsSeq(names) {
 			byEngine[name] = append(byEngine[name], file)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(byEngine)) {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			testscript.Run(t, params(t, name, dir, byEngine[name], extra))
-		})
-	}
+	Each(t, byEngine, func(t *testing.T, files []string) {
+		engine := path.Base(t.Name())
+		testscript.Run(t, params(t, engine, dir, files, extra))
+	})
 }
 
 func params(t *testing.T, engine, dir string, files []string, extra map[string]Command) testscript.Params {
@@ -94,9 +83,10 @@ func params(t *testing.T, engine, dir string, files []string, extra map[string]C
 				s := ts.Value(key{}).(*Script)
 				if s.TestScript == nil {
 					s.TestScript = ts
-					s.Resource = New(s, s.Engine)
+					s.Resource = New(s, Engines[engine])
 					s.Setenv("S3_URL", s.Proxy.URL)
 				}
+				s.Inputs = s.MkAbs(".")
 				s.Plant = neg || name == "start"
 				command(s, neg, args)
 			}
@@ -111,7 +101,7 @@ func params(t *testing.T, engine, dir string, files []string, extra map[string]C
 			return name == engine, nil
 		},
 		Setup: func(env *testscript.Env) error {
-			env.Values[key{}] = &Script{Engine: Engines[engine], Values: map[string]any{}}
+			env.Values[key{}] = &Script{Values: map[string]any{}}
 			// So that `exec $TF_0_12 apply` is offline too.
 			for name, value := range testenv.Offline(t) {
 				env.Setenv(name, value)
@@ -124,7 +114,24 @@ func params(t *testing.T, engine, dir string, files []string, extra map[string]C
 			env.Setenv("TOOLS", testenv.Tool(t))
 			env.Setenv("S3_ACCESS_KEY", testenv.S3AccessKey)
 			env.Setenv("S3_SECRET_KEY", testenv.S3SecretKey)
-			return unpackShared(filepath.Join(dir, "shared.txt"), env.WorkDir)
+			return unpackShared(t, filepath.Join(dir, "shared.txt"), env.WorkDir)
 		},
 	}
+}
+
+// unpackShared writes the files of an archive that the script does not have itself.
+func unpackShared(t *testing.T, archive, dir string) error {
+	shared, err := txtar.ParseFile(archive)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, file := range shared.Files {
+		target := filepath.Join(dir, file.Name)
+		if _, err := os.Stat(target); err != nil {
+			WriteFile(t, target, string(file.Data))
+		}
+	}
+	return nil
 }

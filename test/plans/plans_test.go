@@ -9,9 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -34,39 +32,28 @@ var commands = map[string]harness.Command{
 
 func TestPlans(t *testing.T) { harness.Scripts(t, "scripts", commands) }
 
-func write(s *harness.Script, name string, content []byte) {
-	path := s.MkAbs(name)
-	s.TestScript.Check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644)))
-}
+func write(s *harness.Script, name, content string) { harness.WriteFile(s, s.MkAbs(name), content) }
 
 // replace FILE OLD NEW: edits a file, which must hold OLD.
 func replace(s *harness.Script, _ bool, args []string) {
 	text := s.ReadFile(args[0])
-	if !strings.Contains(text, args[1]) {
-		s.Fatalf("%s does not hold %q", args[0], args[1])
-	}
-	write(s, args[0], []byte(strings.Replace(text, args[1], args[2], 1)))
+	harness.Contains(s, text, args[1])
+	write(s, args[0], strings.Replace(text, args[1], args[2], 1))
 }
 
 // bucket KEY: changes to the mode of that key, with the folder old/ of the bucket.
 func bucket(s *harness.Script, _ bool, args []string) {
-	delete(s.Source, "storage")
-	s.Source["backend_type"], s.Source["backend_config"] = "s3", testenv.S3BackendConfig(s.Proxy.URL, s.Engine)
-	s.Source[args[0]] = harness.Map{
-		"bucket": testenv.S3Bucket, "bucket_path": "old", "endpoint": s.Proxy.URL,
-		"access_key_id": testenv.S3AccessKey, "secret_access_key": testenv.S3SecretKey,
-	}
 	if args[0] == "storage" {
-		delete(s.Source, "backend_type")
-		delete(s.Source, "backend_config")
+		s.UseStorage()
+		return
 	}
+	s.UseBackend("s3")
+	s.Source[args[0]] = s.Bucket()
 }
 
 // backend-file FILE: writes backend_config for an engine's -backend-config.
 func backendFile(s *harness.Script, _ bool, args []string) {
-	text, err := json.Marshal(s.Source["backend_config"])
-	s.TestScript.Check(err)
-	write(s, args[0], text)
+	write(s, args[0], harness.EncodeJSON(s, s.Source["backend_config"]))
 }
 
 // predecessor PLAN JSON STATE: writes the state in which the predecessor keeps a plan.
@@ -74,7 +61,7 @@ func predecessor(s *harness.Script, _ bool, args []string) {
 	var zipped bytes.Buffer
 	zipper := gzip.NewWriter(&zipped)
 	_, err := zipper.Write([]byte(s.ReadFile(args[1])))
-	s.TestScript.Check(errors.Join(err, zipper.Close()))
+	harness.Must(s, errors.Join(err, zipper.Close()))
 
 	outputs, resources := harness.Map{}, []harness.Map{}
 	for suffix, content := range map[string][]byte{"": []byte(s.ReadFile(args[0])), "_json": zipped.Bytes()} {
@@ -85,12 +72,10 @@ func predecessor(s *harness.Script, _ bool, args []string) {
 			"instances": []harness.Map{{"schema_version": 0, "attributes": harness.Map{"id": "1", "desired": value}}},
 		})
 	}
-	text, err := json.Marshal(harness.Map{
+	write(s, args[2], harness.EncodeJSON(s, harness.Map{
 		"version": 4, "terraform_version": s.Engine.Version, "serial": 1, "lineage": "6f1c3a52-0000-4000-8000-000000000001",
 		"outputs": outputs, "resources": resources,
-	})
-	s.TestScript.Check(err)
-	write(s, args[2], text)
+	}))
 }
 
 // stored KEY OUTPUT FILE: decodes the base64 in an output of a saved plan.
@@ -99,21 +84,19 @@ func stored(s *harness.Script, _ bool, args []string) {
 	var state struct {
 		Outputs map[string]struct{ Value string }
 	}
-	s.TestScript.Check(json.Unmarshal(body, &state))
+	harness.Must(s, json.Unmarshal(body, &state))
 	value := state.Outputs[args[1]].Value
 	content, err := base64.StdEncoding.DecodeString(value[strings.LastIndex(value, ":")+1:])
-	s.TestScript.Check(err)
-	write(s, args[2], content)
+	harness.Must(s, err)
+	write(s, args[2], string(content))
 }
 
 // noise DIR COUNT BYTES: writes files that do not compress.
 func noise(s *harness.Script, _ bool, args []string) {
-	count, countErr := strconv.Atoi(args[1])
-	size, sizeErr := strconv.Atoi(args[2])
-	s.TestScript.Check(errors.Join(countErr, sizeErr))
+	count, size := s.Int(args[1]), s.Int(args[2])
 	random, content := rand.NewChaCha8([32]byte{}), make([]byte, size)
 	for i := range count {
 		_, _ = random.Read(content) // it never fails
-		write(s, filepath.Join(args[0], fmt.Sprint(i, ".bin")), content)
+		write(s, filepath.Join(args[0], fmt.Sprint(i, ".bin")), string(content))
 	}
 }
