@@ -5,7 +5,7 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X terraform-resource/pkg/internal/concourse.Release=$(VERSION)
 
-.PHONY: build demo tools lint test test-faults bench docs clean
+.PHONY: build demo tools lint test test-race test-faults bench docs clean
 
 build: ## Build check, in and out into bin/
 	go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -20,8 +20,13 @@ lint: tools
 	go vet ./...
 	.tools/bin/golangci-lint run ./...
 
-test: lint ## Lint, then run every test
+test: lint test-race ## Lint, then run every test
 	go test -count=1 -timeout 30m ./...
+
+# The race detector needs cgo, and so a C compiler. The binaries that we ship need neither.
+test-race: tools ## Run the tests of pkg/resource, which call the steps in process, under the race detector
+	@command -v $(firstword $(shell go env CC)) >/dev/null || { echo 'The race detector needs a C compiler: install gcc, or set CC.' >&2; exit 1; }
+	CGO_ENABLED=1 go test -race -vet=off -count=1 ./pkg/resource
 
 test-faults: tools ## Run every injected fault and all 50 aborts, not a sample
 	go test -count=1 -timeout 180m -v ./test/faults -all
