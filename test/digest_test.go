@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,31 +13,20 @@ import (
 
 // A state that was restored by hand no longer matches the digest that the engine keeps in DynamoDB.
 func TestStaleDigest(t *testing.T) {
-	t.Parallel()
-	for _, engine := range testenv.Supported {
-		t.Run(engine.String(), func(t *testing.T) {
-			t.Parallel()
-			inputs := t.TempDir()
-			if err := os.WriteFile(filepath.Join(inputs, "main.tf"), []byte(`output "a" { value = 1 }`), 0o600); err != nil {
-				t.Fatal(err)
-			}
-			r := harness.New(t, engine)
-			r.S3.Put("env:/a/terraform.tfstate", []byte(`{"version": 4, "terraform_version": "0.13.7", "serial": 1, "lineage": "x"}`))
-			r.Proxy.Intercept(staleDigestTable)
-			backend := r.Source["backend_config"].(harness.Map)
-			backend["dynamodb_table"] = "locks"
-			if endpoints, ok := backend["endpoints"].(map[string]string); ok {
-				endpoints["dynamodb"] = r.Proxy.URL
-			} else {
-				backend["dynamodb_endpoint"] = r.Proxy.URL
-			}
-
-			result := r.Put(inputs, harness.Map{"env_name": "a", "terraform_source": "."})
-			if result.OK || !strings.HasPrefix(result.Verdict(), "Error: a state in S3 does not match its digest in DynamoDB") {
-				t.Fatalf("the log is:\n%s", result.Log)
-			}
-		})
-	}
+	harness.EachEngine(t, testenv.Supported, func(t *testing.T, engine testenv.Engine) {
+		r := harness.New(t, engine)
+		r.Write("main.tf", `output "a" { value = 1 }`)
+		r.S3.Put("env:/a/terraform.tfstate", []byte(`{"version": 4, "terraform_version": "0.13.7", "serial": 1, "lineage": "x"}`))
+		r.Proxy.Intercept(staleDigestTable)
+		backend := r.BackendConfig()
+		backend["dynamodb_table"] = "locks"
+		if endpoints, ok := backend["endpoints"].(map[string]string); ok {
+			endpoints["dynamodb"] = r.Proxy.URL
+		} else {
+			backend["dynamodb_endpoint"] = r.Proxy.URL
+		}
+		r.Put(harness.Map{"env_name": "a", "terraform_source": "."}).Fails("^Error: a state in S3 does not match its digest in DynamoDB")
+	})
 }
 
 // staleDigestTable answers for a DynamoDB table that grants every lock, and has a wrong digest for the workspace "a".

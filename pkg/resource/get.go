@@ -11,105 +11,101 @@ import (
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/state"
+	"terraform-resource/pkg/internal/store"
 )
 
 // Get writes the files of the requested version into dir. It writes nothing to the backend.
 func Get(ctx context.Context, request Request, dir string, log io.Writer) (Response, error) {
-	relay := buildlog.NewRelay(ctx, log)
-	defer relay.Close()
-	g := get{version: request.Version, files: files(dir)}
-	defer g.cleanUp()
-	err := g.begin(ctx, config.Get, request, "", relay)
+	s, err := begin(ctx, config.Get, request, "", log)
+	defer s.close()
+	var response Response
 	if err == nil {
-		var response Response
-		if response, err = g.run(ctx); err == nil {
-			return response, nil
-		}
+		response, err = s.get(ctx, request.Version, outputDir(dir))
 	}
-	return Response{}, g.fail(g.explain(ctx, err))
+	if err != nil {
+		return Response{}, s.fail(s.explain(ctx, err, diagnose.Situation{EnvName: request.Version.EnvName}))
+	}
+	return response, nil
 }
 
-type get struct {
-	step
-	version Version
-	files   files
-	states  reader
-}
-
-func (g *get) run(ctx context.Context) (Response, error) {
-	g.name = g.version.EnvName
-	if err := g.files.write("name", []byte(g.name)); err != nil {
+func (s step) get(ctx context.Context, asked Version, dir outputDir) (Response, error) {
+	name := asked.EnvName
+	if err := dir.write("name", []byte(name)); err != nil {
 		return Response{}, err
 	}
 	// A plan to destroy is still a plan, with files to review.
-	if g.version.IsDestroy() || g.Action == config.Destroy && !g.version.IsPlan() {
-		return g.destroyed()
+	if asked.IsDestroy() || s.config.AfterDestroy() && !asked.IsPlan() {
+		return s.getDestroyed(asked), nil
 	}
 
-	g.states = g.open()
-	if err := g.states.Accepts(g.name); err != nil {
+	states := store.New(s.config.State, s.tools.Access())
+	defer states.Close()
+	if err := states.Accepts(name); err != nil {
 		return Response{}, err
 	}
-	current, err := g.read(ctx)
+	current, err := s.readForGet(ctx, states, name, dir)
 	switch {
 	case err != nil:
 		return Response{}, err
-	case g.version.IsPlan():
-		return g.plan(ctx, current)
-	case current == nil && g.version.LastModified != "": // in `storage` mode a destroy's version looks like any other
-		return g.destroyed()
+	case asked.IsPlan():
+		return s.getPlan(ctx, states, asked, current, dir)
+	case current == nil && asked.LastModified != "": // where versions are times, a destroy's looks like any other
+		return s.getDestroyed(asked), nil
 	case current == nil:
 		return Response{}, &diagnose.Problem{
-			Summary: fmt.Sprintf("the environment %q does not exist in the backend", g.name),
+			Summary: fmt.Sprintf("the environment %q does not exist in the backend", name),
 			Advice:  "It has been destroyed since this version, or `backend_config` now points elsewhere.",
 		}
 	}
 
-	version := versionOf(g.name, current)
-	if err := g.compare(version); err != nil {
+	// A backend keeps only its latest state, whichever version is asked for.
+	version := versionOf(name, current)
+	if moved := describeMove(asked, version); moved != "" && s.config.StrictVersion {
+		_ = os.Remove(dir.path(stateFileName)) // there may be none
+		return Response{}, &diagnose.Problem{
+			Summary: moved,
+			Advice:  "Only the latest state can be read. Run the job with the latest version, or unset `strict_version`.",
+		}
+	} else if moved != "" {
+		s.log.Warnf("%s; these are the current outputs.", moved)
+	}
+	if err := dir.writeOutputs(current, s.log); err != nil {
 		return Response{}, err
 	}
-	if err := g.writeOutputs(current); err != nil {
-		return Response{}, err
-	}
-	g.log.Success("Fetched %s of %q at %s.", plural(len(current.Outputs), "output"), g.name, describe(version))
-	return Response{Version: version, Metadata: g.metadata(current, "", "")}, nil
+	s.log.Success("Fetched %s of %q at %s.", buildlog.Count(len(current.Outputs), "output"), name, describe(version))
+	return Response{Version: version, Metadata: s.metadata(current, "", "")}, nil
 }
 
-func (g *get) destroyed() (Response, error) {
-	g.log.Success("%q has been destroyed; wrote only its name.", g.name)
-	return Response{Version: g.version, Metadata: []Field{}}, nil
+func (s step) getDestroyed(asked Version) Response {
+	s.log.Success("%q has been destroyed; wrote only its name.", asked.EnvName)
+	return Response{Version: asked, Metadata: []Field{}}
 }
 
-func (g *get) read(ctx context.Context) (*state.Snapshot, error) {
-	if !g.OutputStatefile {
-		return g.states.Read(ctx, g.name, state.Outputs)
+const stateFileName = "terraform.tfstate"
+
+// readForGet reads the outputs, and with output_statefile copies the state into dir on the way.
+func (s step) readForGet(ctx context.Context, states store.Reader, name string, dir outputDir) (*state.Snapshot, error) {
+	if !s.config.OutputStatefile {
+		return states.Read(ctx, name, state.Outputs)
 	}
-	file := g.files.path("terraform.tfstate")
-	current, err := g.states.Fetch(ctx, g.name, state.Outputs, file)
+	current, err := states.Fetch(ctx, name, state.Outputs, dir.path(stateFileName))
 	if current == nil {
 		return nil, err
 	}
-	return current, os.Chmod(file, fileMode)
+	return current, os.Chmod(dir.path(stateFileName), fileMode)
 }
 
-// compare notices that a backend keeps only its latest state, whichever version is asked for.
-func (g *get) compare(current Version) error {
-	asked := g.version
+// describeMove says how the state has moved on from the version that was asked for, or is empty if it has not.
+func describeMove(asked, current Version) string {
 	asked.Lineage = cmp.Or(asked.Lineage, current.Lineage) // very old versions have none
 	if asked.Serial == current.Serial && asked.Lineage == current.Lineage && asked.LastModified == current.LastModified {
-		return nil
+		return ""
 	}
-	moved := fmt.Sprintf("the state of %q has moved from %s to %s", g.name, describe(asked), describe(current))
+	moved := fmt.Sprintf("the state of %q has moved from %s to %s", current.EnvName, describe(asked), describe(current))
 	if asked.Lineage != current.Lineage {
 		moved += " of another lineage"
 	}
-	if g.StrictVersion {
-		_ = os.Remove(g.files.path("terraform.tfstate")) // there may be none
-		return &diagnose.Problem{Summary: moved, Advice: "Only the latest state can be read. Run the job with the latest version, or unset `strict_version`."}
-	}
-	g.log.Warnf("%s; these are the current outputs.", moved)
-	return nil
+	return moved
 }
 
 func describe(v Version) string {
@@ -117,11 +113,4 @@ func describe(v Version) string {
 		return v.LastModified
 	}
 	return "serial " + v.Serial
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -16,25 +16,23 @@ const (
 	changesField       = "resource_changes"
 )
 
-func versionOf(env string, s *state.Snapshot) Version {
+func versionOf(name string, s *state.Snapshot) Version {
 	switch {
 	case s == nil:
-		return Version{EnvName: env}
+		return Version{EnvName: name}
 	case !s.Modified.IsZero():
-		return Version{EnvName: env, LastModified: timestamp(s.Modified)}
+		return Version{EnvName: name, LastModified: s.Modified.UTC().Format(time.RFC3339)}
 	}
-	return Version{EnvName: env, Serial: strconv.FormatUint(s.Serial, 10), Lineage: s.Lineage}
+	return Version{EnvName: name, Serial: strconv.FormatUint(s.Serial, 10), Lineage: s.Lineage}
 }
-
-func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // metadata lists a state's outputs, sorted. Concourse shows it unredacted. Only
 // the secrets under source are masked in it, since get knows no others and must say the same.
-func (s *step) metadata(snapshot *state.Snapshot, engineVersion, changes string) []Field {
+func (s step) metadata(snapshot *state.Snapshot, engineVersion, changes string) []Field {
 	fields := []Field{}
 	if snapshot != nil {
 		var secrets buildlog.Secrets
-		secrets.Add(s.SourceSecrets()...)
+		secrets.Add(s.config.SourceSecrets()...)
 		for name, output := range snapshot.Outputs {
 			value := "<sensitive>"
 			if !output.Sensitive {

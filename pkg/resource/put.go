@@ -2,220 +2,136 @@ package resource
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
-	"sync"
-	"time"
+	"strings"
 
-	"terraform-resource/pkg/internal/backend"
-	"terraform-resource/pkg/internal/buildlog"
+	petname "github.com/dustinkirkland/golang-petname"
+
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
-	"terraform-resource/pkg/internal/module"
-	"terraform-resource/pkg/internal/saved"
-	"terraform-resource/pkg/internal/state"
+	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/pkg/internal/store"
+	"terraform-resource/pkg/internal/vars"
 )
 
 // Put plans, applies or destroys an environment. Paths in the request start at dir.
 func Put(ctx context.Context, request Request, dir string, log io.Writer) (Response, error) {
-	relay := buildlog.NewRelay(ctx, log)
-	defer relay.Close()
-	grace, cancel := engine.Grace(ctx)
-	defer cancel()
-	// File times can lag the clock by a tick.
-	p := put{grace: grace, progress: progress{started: time.Now().Add(-20 * time.Millisecond)}}
-	defer p.cleanUp()
+	s, err := begin(ctx, config.Put, request, dir, log)
+	defer s.close()
+	if err != nil {
+		return Response{}, session{step: s}.fail(ctx, err)
+	}
+	grace, stopGrace := startGrace(ctx)
+	defer stopGrace()
 
-	var response Response
-	err := p.begin(ctx, config.Put, request, dir, relay)
-	if err == nil {
-		p.buildDir, err = filepath.Abs(dir)
+	for {
+		session, err := newSession(s, dir, grace)
+		if err != nil {
+			return Response{}, session.fail(ctx, err)
+		}
+		done, err := session.perform(ctx, s.config.Task())
+		switch {
+		case errors.Is(err, errNameTaken):
+			continue
+		case err != nil:
+			return Response{}, session.fail(ctx, err)
+		case ctx.Err() != nil:
+			return Response{}, session.fail(ctx, withEffect(ctx.Err(), done.effect))
+		}
+		s.log.Success("%s", done.verdict)
+		return done.Response, nil
 	}
-	if err == nil {
-		response, err = p.run(ctx)
-	}
-	if err == nil && ctx.Err() == nil {
-		p.log.Success("%s", p.success)
-		return response, nil
-	}
-	if err == nil {
-		err = ctx.Err()
-	}
-	return Response{}, p.fail(p.complete(p.explain(ctx, err)))
 }
 
-type put struct {
+// session is a put on one named environment. It does not change once it is made.
+type session struct {
 	step
-	// grace outlasts an abort, for saving state and releasing the lock.
-	grace    context.Context
-	buildDir string
-	store    store
-
-	configured configured
-	module     *module.Module
-	engine     *engine.Engine
-	// varFiles hold every variable; againFiles, for plan_run, those that must be given beside the plan.
-	varFiles, againFiles []string
-	imports              []module.Import
-	// fullEnv is the environment before plan_run withheld its TF_VAR_*.
-	fullEnv map[string]string
-	// differences describe the variables' values that the predecessor read otherwise.
-	differences []string
-
-	// start is the state before the engine ran in the module; nil if there was none.
-	start  *state.Snapshot
-	target backend.Target
-	progress
+	name, buildDir string
+	// generated is set if we made the name up.
+	generated bool
+	grace     grace
 }
 
-func (p *put) run(ctx context.Context) (Response, error) {
-	if err := p.prepare(); err != nil {
-		return Response{}, err
+// success is how a task that worked ends.
+type success struct {
+	Response
+	// verdict is the last line of the log.
+	verdict string
+	// effect says what has changed, should an abort come before the put can answer.
+	effect string
+}
+
+func (s session) perform(ctx context.Context, task config.Task) (success, error) {
+	switch task := task.(type) {
+	case config.Apply:
+		return s.apply(ctx, task)
+	case config.SavePlan:
+		return s.savePlan(ctx, task)
+	case config.RunPlan:
+		return s.runPlan(ctx, task)
+	case config.Drift:
+		return s.drift(ctx, task)
+	case config.Unlock:
+		return s.unlock(ctx, task)
+	}
+	panic(fmt.Sprintf("unknown task %T", task))
+}
+
+// errNameTaken makes Put start again with another random name.
+var errNameTaken = errors.New("the generated name is taken")
+
+// newSession settles the environment's name, and tells the engines about it.
+func newSession(s step, dir string, grace grace) (_ session, err error) {
+	naming := s.config.Naming
+	made := session{step: s, grace: grace, generated: naming.GenerateRandomName && naming.EnvNameFile == ""}
+	if made.buildDir, err = filepath.Abs(dir); err != nil {
+		return made, err
 	}
 	switch {
-	case p.Action == config.Unlock:
-		return p.removeLock(ctx)
-	case p.PlanRun:
-		return p.runSavedPlan(ctx)
-	}
-
-	if err := p.phase("Prepare", func() error { return p.prepareEnvironment(ctx) }); err != nil {
-		return Response{}, err
-	}
-	if p.nothingToDestroy() {
-		p.log.Printf("There is no state, so there is nothing to destroy.")
-		if len(p.imports) > 0 {
-			p.log.Warnf("import_files is not used for a workspace that does not exist.")
+	case made.generated:
+		made.name = petname.Generate(2, "-")
+	case naming.EnvNameFile == "":
+		made.name = naming.EnvName
+	default:
+		if made.name, err = readName(made.buildDir, naming.EnvNameFile); err != nil {
+			return made, err
 		}
-		return p.finishDestroy(ctx, "")
 	}
-	if err := p.init(ctx); err != nil {
-		return Response{}, p.settle(ctx, backend.Incidental, err)
+	if workspace := s.tools.Env.Get("TF_WORKSPACE"); workspace != "" && workspace != made.name {
+		return made, &diagnose.Problem{
+			Summary: fmt.Sprintf("env.TF_WORKSPACE is %q, but the environment is %q", workspace, made.name),
+			Advice:  "The environment's name selects the workspace. Remove TF_WORKSPACE, and set `env_name` instead.",
+		}
 	}
-	if p.Action == config.Drift {
-		return p.drift(ctx)
-	}
-	if err := p.importResources(ctx); err != nil {
-		return Response{}, p.settle(ctx, backend.Incidental, err)
-	}
-	if p.PlanOnly {
-		return p.savePlan(ctx)
-	}
-	counts, err := p.apply(ctx, p.operation())
-	return p.finish(ctx, counts, err)
+	states := store.New(s.config.State, s.tools.Access())
+	defer states.Close()
+	made.tools.Env = engine.Identify(withBuildVariables(s.tools.Env, made.name), states.Location(), made.name)
+	return made, states.Accepts(made.name)
 }
 
-// nothingToDestroy reports whether a destroy finds its environment gone. One
-// that needs no creating may still have objects that only import_files knows.
-func (p *put) nothingToDestroy() bool {
-	importable := len(p.imports) > 0 && (p.name == backend.Default || p.Storage != nil)
-	return p.Action == config.Destroy && !p.PlanOnly && p.start == nil && !importable
-}
-
-// prepareEnvironment goes from a valid request to a workspace that the module's engine can open.
-func (p *put) prepareEnvironment(ctx context.Context) error {
-	if err := p.chooseEngine(ctx); err != nil {
-		return err
-	}
-	if err := p.engine.Supports(p.operation()); err != nil {
-		return err
-	}
-	if err := p.prepareAccess(); err != nil {
-		return err
-	}
-	// With `storage` the state's outputs are variables; otherwise a fault in them is found before anything remote is touched.
-	if p.Storage == nil {
-		if err := p.prepareVariables(); err != nil {
-			return err
-		}
-	}
-	if err := p.generateName(ctx); err != nil {
-		return err
-	}
-	// Init needs the engine to have told its version, which takes about as long as the read.
-	var asking sync.WaitGroup
-	asking.Go(func() { _, _ = p.engine.Version(ctx) }) // init asks again if this fails
-	err := p.readStart(ctx)
-	if asking.Wait(); err != nil {
-		return err
-	}
-	if p.Storage != nil {
-		if err := p.prepareVariables(); err != nil {
-			return err
-		}
-	}
-	return p.openEnvironment(ctx)
-}
-
-func (p *put) readStart(ctx context.Context) (err error) {
-	if p.start, err = p.store.Read(ctx, p.name, state.Whole); err != nil {
-		return err
-	}
-	p.log.Secret(p.start.Secrets()...)
-	if p.start != nil && saved.Holds(p.start.Contents()) {
-		return &diagnose.Problem{
-			Summary: fmt.Sprintf("the workspace %q holds another environment's saved plan", p.name),
-			Advice:  "Choose a name that does not end in " + backend.PlanSuffix + ", or apply that environment first, which removes its plan.",
-		}
-	}
-	return nil
-}
-
-// openEnvironment makes every check that can refuse the put before its first write.
-func (p *put) openEnvironment(ctx context.Context) error {
-	if p.start == nil && (p.Action == config.Drift || p.Action == config.Refresh) {
-		return &diagnose.Problem{
-			Summary: fmt.Sprintf("the environment %q does not exist", p.name),
-			Advice:  fmt.Sprintf("`action: %s` looks at an existing one. Check `env_name`, or apply first.", p.Action),
-		}
-	}
-	if p.PlanOnly {
-		if err := p.store.CanSavePlan(ctx, p.name); err != nil {
-			return err
-		}
-	}
-	replacements, err := p.resolveProviders(ctx)
-	if err != nil || p.Action == config.Drift || p.nothingToDestroy() {
-		return err
-	}
-
-	// Only a state in a bucket has a time.
-	moves := p.MigratedFromStorage != nil && p.start != nil && !p.start.Modified.IsZero()
-	if moves {
-		if err := p.tryModule(ctx, replacements); err != nil {
-			return err
-		}
-		p.stateTouched = true
-	}
-	changed, err := p.store.Open(ctx, p.name, p.start)
-	if err == nil && changed {
-		if err = p.readStart(ctx); err == nil {
-			replacements, err = p.resolveProviders(ctx)
-		}
-	}
-	if err != nil || len(replacements) == 0 {
-		return err
-	}
-	if !moves {
-		if err := p.tryModule(ctx, replacements); err != nil {
-			return err
-		}
-	}
-	return p.migrateProviders(ctx, replacements)
-}
-
-func (p *put) phase(title string, work func() error) error {
-	defer p.log.Phase(title)()
-	return work()
-}
-
-// respond reads one snapshot for the version and the outputs.
-func (p *put) respond(ctx context.Context, changes string) (Response, error) {
-	current, err := p.store.Read(ctx, p.name, state.Outputs)
+func readName(buildDir, file string) (string, error) {
+	text, err := vars.ReadName(buildDir, "env_name_file", file)
 	if err != nil {
-		return Response{}, err
+		return "", err
 	}
-	return Response{Version: versionOf(p.name, current), Metadata: p.metadata(current, "", changes)}, nil
+	name, err := config.EnvName(text)
+	if err != nil {
+		return "", &diagnose.Problem{Summary: fmt.Sprintf("the name in env_name_file %s %v", file, err)}
+	}
+	return name, nil
+}
+
+var buildVariables = []string{"BUILD_ID", "BUILD_NAME", "BUILD_JOB_NAME", "BUILD_PIPELINE_NAME", "BUILD_TEAM_NAME", "ATC_EXTERNAL_URL"}
+
+// withBuildVariables offers the environment's name and Concourse's description of the build to the module.
+func withBuildVariables(env environ.Environ, name string) environ.Environ {
+	variables := map[string]string{"TF_VAR_env_name": name}
+	for _, variable := range buildVariables {
+		variables["TF_VAR_"+strings.ToLower(variable)] = env.Get(variable)
+	}
+	return env.With(variables)
 }

@@ -51,9 +51,9 @@ func TestPutRunsNothingTwice(t *testing.T) {
 		p.Source["env_name"] = "staging"
 		p.Store("staging", stateWith(`"greeting":{"value":"hello","type":"string"}`, ""))
 		p.MustPut(nil)
-		p.Ran("version", "init", "apply")
+		p.Ran("version", "init", "workspace select", "apply")
 		p.MustPut(Map{"plan_only": true})
-		p.Ran("version", "init", "plan", "show", "state push")
+		p.Ran("version", "init", "workspace select", "plan", "show", "state push")
 	})
 }
 
@@ -69,11 +69,11 @@ func TestEnginePathRunsTheFewestCommands(t *testing.T) {
 		p.MustGet(seeded("staging")).Wrote("metadata", "seeded")
 		p.Ran("init", "workspace list", "state pull")
 		p.MustPut(nil)
-		p.Ran("version", "init", "workspace list", "state pull", "init", "apply", "state pull")
+		p.Ran("version", "init", "workspace list", "state pull", "init", "workspace select", "apply", "state pull")
 		p.MustPut(Map{"plan_only": true})
-		p.Ran("version", "init", "workspace list", "state pull", "init", "plan", "show", "state push")
+		p.Ran("version", "init", "workspace list", "state pull", "init", "workspace select", "plan", "show", "state push")
 		p.MustPut(Map{"plan_run": true})
-		p.Ran("init", "workspace list", "state pull", "version", "state pull", "init", "apply", "workspace delete", "state pull")
+		p.Ran("init", "workspace list", "state pull", "version", "state pull", "init", "workspace select", "apply", "state pull", "workspace delete")
 
 		p.Store("default", plainState)
 		p.Source["env_name"] = "default"

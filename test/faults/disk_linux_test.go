@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"filippo.io/age"
 	"filippo.io/age/armor"
@@ -74,8 +75,6 @@ func TestFullDiskDuringAnOutage(t *testing.T) {
 		switch {
 		case w.Source["storage"] != nil:
 			result.Fails("is saved in the bucket")
-		case w.Env["TF_CLI_ARGS_apply"] != "": // with -json, other errors cannot be ruled out
-			result.Fails()
 		default:
 			result.Succeeds()
 		}
@@ -201,5 +200,18 @@ truncate -s 100 .terraform/resource-storage/terraform.tfstate; exit 1`)
 	result := w.Put(Map{"import_files": []string{"repo/imports.yml"}}).Fails("stopped half way")
 	if key := "old/staging.tfstate"; w.objects()[key] != before[key] {
 		t.Fatalf("the stored state has changed:\n%s", result.Log)
+	}
+}
+
+func TestAbortLeavesTimeToPrintTheState(t *testing.T) {
+	t.Parallel()
+	w := setUps["terraform"](t)
+	w.Plant = false
+	w.Source["plan_encryption_key"] = passphrase
+	run := w.startWithoutRoom(nil)
+	run.WaitFor("Saving the state failed")
+	result := w.abort(run, containerd).Logs(armor.Footer)
+	if result.Took > 9*time.Second {
+		t.Errorf("it went on retrying until %s, which leaves a large state no time to reach the log", result.Took)
 	}
 }

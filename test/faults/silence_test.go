@@ -75,6 +75,7 @@ func TestSilenceWhileUploading(t *testing.T) {
 func TestSilenceWhileUnlocking(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, testenv.OpenTofu)
+	w.impatient()
 	w.silenceAfter(unlocking, unlocking)
 	w.consistent(w.givesUp(w.StartPut(nil), "may have left a lock").Log)
 }

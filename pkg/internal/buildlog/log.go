@@ -84,6 +84,14 @@ func Duration(d time.Duration) string {
 	return d.Round(time.Second).String()
 }
 
+// Count writes a number with its noun, as in "1 output" and "2 outputs".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
 func (l *Log) message(s style, text string) { l.write(s, l.Redact(text)) }
 
 func (l *Log) write(s style, redacted string) {

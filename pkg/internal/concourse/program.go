@@ -17,20 +17,22 @@ import (
 // Release is the version of this program. The Makefile sets it.
 var Release = "dev"
 
-// Program is one of the three executables. R is what it answers.
-type Program[R any] struct {
+// Handler serves a request. It explains its own failure in the log.
+type Handler[Request, Answer any] func(ctx context.Context, request Request, dir string, log io.Writer) (Answer, error)
+
+// Program is one of the three executables.
+type Program[Request, Answer any] struct {
 	Name    string
 	Purpose string
 	// Directory describes the one argument; it is empty if there is none.
 	Directory string
 	// Example is a request, for the usage text.
 	Example string
-	// Handle explains its own failure in the log.
-	Handle func(ctx context.Context, request Request, dir string, log io.Writer) (R, error)
+	Handle  Handler[Request, Answer]
 }
 
 // Run serves one request and returns the exit status.
-func (p Program[R]) Run(args []string, stdin *os.File, stdout, stderr io.Writer) int {
+func (p Program[Request, Answer]) Run(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 	switch {
 	case slices.Contains(args, "--version"):
 		fmt.Fprintf(stdout, "terraform-resource %s %s\n", p.Name, Release)
@@ -50,7 +52,7 @@ func (p Program[R]) Run(args []string, stdin *os.File, stdout, stderr io.Writer)
 		return 2
 	}
 
-	request, err := ReadRequest(stdin)
+	request, err := readRequest[Request](stdin)
 	if err != nil {
 		fmt.Fprintf(stderr, "Error: %v\n", err)
 		return 1
@@ -78,7 +80,7 @@ func (p Program[R]) Run(args []string, stdin *os.File, stdout, stderr io.Writer)
 	return 0
 }
 
-func (p Program[R]) usage() string {
+func (p Program[Request, Answer]) usage() string {
 	command := p.Name
 	argument := ""
 	if p.Directory != "" {

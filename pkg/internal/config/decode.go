@@ -8,12 +8,20 @@ import (
 	"slices"
 	"strings"
 
-	"terraform-resource/pkg/internal/concourse"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
 // MaxNesting is how deep a value of vars or backend_config may be nested.
 const MaxNesting = 100
+
+// Request is what Concourse sent.
+type Request struct {
+	Source, Params json.RawMessage
+	Version        Version
+}
+
+// Version holds those fields of a version that can be malformed.
+type Version struct{ EnvName, Serial, LastModified string }
 
 // Decoded is a request as it was understood. It is filled in as far as
 // possible even when there is an error, so that its secrets can be masked.
@@ -28,14 +36,14 @@ type Decoded struct {
 func (d Decoded) SourceSecrets() []string { return d.source.secrets() }
 
 // SourceProtect returns `protect` as it stands under source, even if params replaces it.
-func (d Decoded) SourceProtect() []string { return d.source.Protect }
+func (d Decoded) SourceProtect() []string { return d.source.change.Protect }
 
 // Secrets returns the credentials in source and params.
 func (d Decoded) Secrets() []string { return append(d.secrets(), d.SourceSecrets()...) }
 
 // Decode merges source with params and validates the result, reporting every
 // fault at once. For a put, paths are anchored at buildDir and checked.
-func Decode(verb Verb, request concourse.Request, buildDir string) (Decoded, error) {
+func Decode(verb Verb, request Request, buildDir string) (Decoded, error) {
 	var d Decoded
 	s := &d.Settings
 	r := &report{verb: verb, origin: map[string]string{}}
@@ -52,7 +60,7 @@ func Decode(verb Verb, request concourse.Request, buildDir string) (Decoded, err
 
 	switch verb {
 	case Get:
-		s.Action = Apply // a default for puts says nothing about this get
+		s.change.Action = ActionApply // a default for puts says nothing about this get
 		r.section("params", request.Params, keys(s, rawMap(&s.ParamsVars)), inGet)
 	case Put:
 		r.section("params", request.Params, keys(s, rawMap(&s.ParamsVars)), inPut)

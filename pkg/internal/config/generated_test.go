@@ -10,8 +10,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
-
-	"terraform-resource/pkg/internal/concourse"
 )
 
 var update = goflag.Bool("update", false, "rewrite the schema and the reference tables")
@@ -85,8 +83,8 @@ func FuzzRequest(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		request, err := concourse.ReadRequest(bytes.NewReader(data))
-		if err != nil {
+		var request Request
+		if json.Unmarshal(data, &request) != nil {
 			return
 		}
 		for _, verb := range []Verb{Check, Get, Put} {

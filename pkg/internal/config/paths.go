@@ -7,20 +7,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-// Resolve returns where a path of the pipeline lies. Relative ones start at dir.
-func Resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
+	"terraform-resource/pkg/internal/environ"
+)
 
 // anchorPaths rewrites each path that has a leading slash but means the build
 // directory, as the predecessor allows for var_files.
 func (s *Settings) anchorPaths(buildDir string) {
-	for _, path := range []*string{&s.TerraformSource, &s.EnvNameFile, &s.PlanChecksumFile, &s.ProviderMirror} {
+	for _, path := range []*string{&s.TerraformSource, &s.EnvNameFile, &s.planChecksumFile, &s.ProviderMirror} {
 		*path = anchored(buildDir, *path)
 	}
 	for _, paths := range [][]string{s.VarFiles, s.ImportFiles, s.OverrideFiles} {
@@ -79,7 +73,7 @@ func (r *report) validatePaths(s *Settings, buildDir string) {
 			if path == "" {
 				continue
 			}
-			info, err := os.Stat(Resolve(buildDir, path))
+			info, err := os.Stat(environ.Resolve(buildDir, path))
 			switch {
 			case err != nil:
 				r.missingPath = true
@@ -96,7 +90,7 @@ func (r *report) validatePaths(s *Settings, buildDir string) {
 	const file, directory = false, true
 
 	need(file, "env_name_file", s.EnvNameFile)
-	if s.Action == Unlock {
+	if s.change.Action == ActionUnlock {
 		return
 	}
 	need(directory, "terraform_source", s.TerraformSource)
@@ -108,10 +102,10 @@ func (r *report) validatePaths(s *Settings, buildDir string) {
 		need(directory, "provider_mirror", s.ProviderMirror)
 	}
 	if s.PluginDir != "" {
-		need(directory, "plugin_dir", Resolve(s.TerraformSource, s.PluginDir))
+		need(directory, "plugin_dir", environ.Resolve(s.TerraformSource, s.PluginDir))
 	}
-	if s.PlanRun { // the plan holds its variables and imports
-		need(file, "plan_checksum_file", s.PlanChecksumFile)
+	if s.planRun { // the plan holds its variables and imports
+		need(file, "plan_checksum_file", s.planChecksumFile)
 		return
 	}
 	need(file, "var_files", s.VarFiles...)

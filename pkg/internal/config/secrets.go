@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"terraform-resource/internal/lazy"
+	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/state"
 )
 
@@ -45,13 +46,13 @@ func (s *Settings) secrets() []string {
 			all = append(all, basicAuth(user, password))
 		}
 	}
-	return append(all, EnvSecrets(s.Env)...)
+	return append(all, EnvSecrets(environ.Of(s.Env))...)
 }
 
 // EnvSecrets returns what looks like a credential in environment variables.
-func EnvSecrets(env map[string]string) []string {
+func EnvSecrets(env environ.Environ) []string {
 	var all []string
-	for name, value := range env {
+	for name, value := range env.All() {
 		all = append(all, secretsIn(name, value)...)
 	}
 	return all

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"terraform-resource/pkg/internal/buildlog"
-	"terraform-resource/pkg/internal/concourse"
 )
 
 // Each request holds secrets that start with "hidden" and plain values that start with "shown".
@@ -29,7 +28,7 @@ func TestSecrets(t *testing.T) {
 			"TF_CLI_ARGS_init": "-backend-config=key=shown-key -backend-config=secret_key=hidden-flag -backend-config=access_key=hidden-access",
 			"TF_ENCRYPTION": "key_provider \"pbkdf2\" \"shown-name\" {\n passphrase = \"hidden-phrase\"\n}\nmethod \"aes_gcm\" \"m\" { keys = key_provider.pbkdf2.shown-name }"}}`,
 	} {
-		decoded, _ := Decode(Check, concourse.Request{Source: []byte(source)}, "")
+		decoded, _ := Decode(Check, Request{Source: []byte(source)}, "")
 		var secrets buildlog.Secrets
 		secrets.Add(decoded.Secrets()...)
 		for _, word := range strings.FieldsFunc(source, func(c rune) bool { return slices.Contains([]rune("\"\\':@?&= \n\t"), c) }) {

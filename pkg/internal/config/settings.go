@@ -24,11 +24,11 @@ type Action string
 
 // The actions.
 const (
-	Apply   Action = "apply"
-	Destroy Action = "destroy"
-	Refresh Action = "refresh"
-	Drift   Action = "drift"
-	Unlock  Action = "unlock"
+	ActionApply   Action = "apply"
+	ActionDestroy Action = "destroy"
+	ActionRefresh Action = "refresh"
+	ActionDrift   Action = "drift"
+	ActionUnlock  Action = "unlock"
 )
 
 // InputPolicy is what plan_run does about changed inputs.
@@ -42,57 +42,76 @@ const (
 
 // Settings is source merged with params. The keys table documents each field.
 type Settings struct {
+	State
+	Naming
+	Tools
+	Root
+	Output
+	Env map[string]string
+
+	// These reach a put only as its Task.
+	change           Change
+	planOnly         bool
+	planRun          bool
+	planChecksumFile string
+	onChangedInputs  InputPolicy
+	deleteOnFailure  bool
+	lockID           string
+}
+
+// State says where states and saved plans are kept.
+type State struct {
 	BackendType         string
 	BackendConfig       map[string]json.RawMessage
 	Storage             *Bucket
 	MigratedFromStorage *Bucket
 	AllowLocalBackend   bool
 	DirectRead          bool
+	PlanEncryptionKey   string
+}
 
+// Naming says which environment a step is about.
+type Naming struct {
 	EnvName            string
 	EnvNameFile        string
 	GenerateRandomName bool
-	Env                map[string]string
+}
 
-	Engine            string
-	EngineVersion     string
-	EngineMirror      string
-	ProviderMirror    string
-	PluginDir         string
-	Lockfile          string
-	Migrations        []state.Migration
-	MigrateProviders  bool
-	PrivateKey        string
-	KnownHosts        string
-	GitCredentials    []GitCredential
-	RegistryTokens    map[string]string
-	PlanEncryptionKey string
+// Tools says which engine runs, and how. Steps without a module need these too.
+type Tools struct {
+	Engine         string
+	EngineVersion  string
+	EngineMirror   string
+	RegistryTokens map[string]string
+	LockTimeout    *time.Duration
+}
 
+// Root is a root module with all that it needs to run.
+type Root struct {
 	TerraformSource     string
-	SourceVars          map[string]json.RawMessage
-	ParamsVars          map[string]json.RawMessage
-	VarFiles            []string
-	VarsFromFiles       map[string]string
-	StrictVars          bool
-	ImportFiles         []string
 	OverrideFiles       []string
 	ModuleOverrideFiles []ModuleOverride
+	ImportFiles         []string
 
-	Action           Action
-	Targets          []string
-	Replace          []string
-	Refresh          *bool
-	Parallelism      *int
-	LockTimeout      *time.Duration
-	LockID           string
-	DeleteOnFailure  bool
-	Protect          []string
-	MaxDestroy       *int
-	PlanOnly         bool
-	PlanRun          bool
-	PlanChecksumFile string
-	OnChangedInputs  InputPolicy
+	SourceVars    map[string]json.RawMessage
+	ParamsVars    map[string]json.RawMessage
+	VarFiles      []string
+	VarsFromFiles map[string]string
+	StrictVars    bool
 
+	ProviderMirror   string
+	PluginDir        string
+	Lockfile         string
+	Migrations       []state.Migration
+	MigrateProviders bool
+
+	PrivateKey     string
+	KnownHosts     string
+	GitCredentials []GitCredential
+}
+
+// Output says what a get writes.
+type Output struct {
 	OutputStatefile bool
 	OutputPlanfile  bool
 	OutputModule    string

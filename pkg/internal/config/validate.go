@@ -12,11 +12,10 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"terraform-resource/internal/lazy"
-	"terraform-resource/pkg/internal/concourse"
 )
 
 // validate checks what no single value can show.
-func (r *report) validate(s *Settings, v concourse.Version, buildDir string) {
+func (r *report) validate(s *Settings, v Version, buildDir string) {
 	r.validateState(s)
 	r.validateEngine(s)
 	if s.EnvName != "" {
@@ -40,7 +39,7 @@ func (r *report) validate(s *Settings, v concourse.Version, buildDir string) {
 		return
 	}
 	r.validateVersion(v)
-	if r.verb == Get && s.OutputModule != "" && s.Action != Destroy {
+	if r.verb == Get && s.OutputModule != "" && s.change.Action != ActionDestroy {
 		r.fault(r.at("output_module"), "is not supported, since Terraform 0.12 dropped the feature; add outputs to the root module instead")
 	}
 }
@@ -120,8 +119,8 @@ func isURL(text string, schemes ...string) bool {
 	return err == nil && u.Host != "" && slices.Contains(schemes, u.Scheme)
 }
 
-func (r *report) validateVersion(v concourse.Version) {
-	if v == (concourse.Version{}) && r.verb == Check {
+func (r *report) validateVersion(v Version) {
+	if v == (Version{}) && r.verb == Check {
 		return
 	}
 	if v.EnvName == "" {
@@ -143,23 +142,23 @@ func (r *report) validatePut(s *Settings) {
 			r.fault(r.at(name), "%s", why)
 		}
 	}
-	inspects := s.Action == Drift || s.Action == Unlock
+	inspects := s.change.Action == ActionDrift || s.change.Action == ActionUnlock
 	conflict(s.EnvName == "" && !r.given("env_name") && s.EnvNameFile == "" && !s.GenerateRandomName,
 		"params.env_name", "is missing; set it, env_name_file or generate_random_name")
-	conflict(s.GenerateRandomName && s.EnvNameFile == "" && (s.PlanRun || s.Action != Apply),
+	conflict(s.GenerateRandomName && s.EnvNameFile == "" && (s.planRun || s.change.Action != ActionApply),
 		"generate_random_name", "names a new environment, but this put needs an existing one; use env_name_file")
-	conflict(s.Action == Destroy && !r.inParams("action"), "action", "cannot be destroy, since every put would then destroy; move it to the params of the one that should")
-	conflict(s.PlanOnly && s.PlanRun, "plan_only", "cannot stand beside plan_run; use two puts")
-	conflict(s.PlanOnly && inspects, "plan_only", "does not go with action: "+string(s.Action))
-	conflict(s.PlanRun && inspects, "plan_run", "does not go with action: "+string(s.Action))
-	conflict(s.Action == Unlock && !r.given("lock_id"), "params.lock_id", "is missing; the put that met the lock printed it")
-	conflict(s.Action == Unlock && s.Storage != nil, "action", "cannot be unlock, because `storage` has no locks")
-	conflict(strings.HasPrefix(s.LockID, "-"), "lock_id", "cannot start with a dash")
-	conflict(s.Action != Unlock && !r.given("terraform_source"), "params.terraform_source", "is missing; name the directory of the root module, such as my-repo/terraform")
-	conflict(len(s.Replace) > 0 && (s.Action == Destroy || s.Action == Refresh), "replace", "does not go with action: "+string(s.Action))
-	conflict(s.Action == Refresh && s.Refresh != nil && !*s.Refresh, "refresh", "cannot be false with action: refresh")
+	conflict(s.change.Action == ActionDestroy && !r.inParams("action"), "action", "cannot be destroy, since every put would then destroy; move it to the params of the one that should")
+	conflict(s.planOnly && s.planRun, "plan_only", "cannot stand beside plan_run; use two puts")
+	conflict(s.planOnly && inspects, "plan_only", "does not go with action: "+string(s.change.Action))
+	conflict(s.planRun && inspects, "plan_run", "does not go with action: "+string(s.change.Action))
+	conflict(s.change.Action == ActionUnlock && !r.given("lock_id"), "params.lock_id", "is missing; the put that met the lock printed it")
+	conflict(s.change.Action == ActionUnlock && s.Storage != nil, "action", "cannot be unlock, because `storage` has no locks")
+	conflict(strings.HasPrefix(s.lockID, "-"), "lock_id", "cannot start with a dash")
+	conflict(s.change.Action != ActionUnlock && !r.given("terraform_source"), "params.terraform_source", "is missing; name the directory of the root module, such as my-repo/terraform")
+	conflict(len(s.change.Replace) > 0 && (s.change.Action == ActionDestroy || s.change.Action == ActionRefresh), "replace", "does not go with action: "+string(s.change.Action))
+	conflict(s.change.Action == ActionRefresh && s.change.Refresh != nil && !*s.change.Refresh, "refresh", "cannot be false with action: refresh")
 
 	// Under source these are defaults for other puts; in params they are a mistake that would apply too much.
-	conflict(r.inParams("plan_checksum_file") && !s.PlanRun && !s.PlanOnly, "plan_checksum_file", "needs plan_run: true; without it the put would apply an unreviewed plan")
-	conflict(r.inParams("lock_id") && s.Action != Unlock, "lock_id", "needs action: unlock")
+	conflict(r.inParams("plan_checksum_file") && !s.planRun && !s.planOnly, "plan_checksum_file", "needs plan_run: true; without it the put would apply an unreviewed plan")
+	conflict(r.inParams("lock_id") && s.change.Action != ActionUnlock, "lock_id", "needs action: unlock")
 }

@@ -35,6 +35,12 @@ func (f *Failure) crashed() bool {
 	return f.Signal != 0 || f.Status > 1 && f.Status != 126 && f.Status != 127
 }
 
+// HasTrace reports whether the engine or a provider crashed and printed a stack trace.
+func (f *Failure) HasTrace() bool {
+	kind := f.Kind()
+	return (kind == EngineCrash || kind == ProviderCrash) && goroutine().MatchString(f.Output)
+}
+
 // crashReport returns the part of the output that is about the crash. What a
 // provider or a provisioner says in another error can look the same.
 func (f *Failure) crashReport() string {

@@ -22,8 +22,6 @@ type Failure struct {
 	Interrupted bool
 	// Began is set if the engine started to change a resource.
 	Began bool
-	// Created lists the addresses that the engine reported as created.
-	Created []string
 	// Unfinished lists the addresses that it began to change and did not finish.
 	Unfinished []string
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -16,7 +15,7 @@ const (
 	// count as the second, so we first give the engine time to report one.
 	firstInterrupt = 500 * time.Millisecond
 	// The commands that move states about ignore interrupts, and can all be repeated.
-	killDeaf = 4 * time.Second
+	killStateCommand = 4 * time.Second
 	// What finishes after the first interrupt is sure to be saved only if the run
 	// ends by itself, which it does once the providers that it waits for are gone.
 	killChildren = 6200 * time.Millisecond
@@ -25,25 +24,30 @@ const (
 	// An engine that was still planning may have started providers anew.
 	killChildrenAgain = 7600 * time.Millisecond
 	killEngine        = 8400 * time.Millisecond
-	// What is left is for uploading state, unlocking and saying so.
-	graceEnds = 9500 * time.Millisecond
+)
+
+// How long the saving of a state may go on after an abort.
+const (
+	// FullGrace leaves just enough time to say what became of it.
+	FullGrace = 9500 * time.Millisecond
+	// GraceBeforePrinting also leaves time to print a state that is only in memory.
+	GraceBeforePrinting = 6 * time.Second
 )
 
 // ErrOutOfTime is why a context from Grace ends.
 var ErrOutOfTime = errors.New("out of time after the abort")
 
-// Grace returns a context for work that must go on after ctx is aborted. It
-// ends shortly before Concourse kills the step.
-func Grace(ctx context.Context) (context.Context, context.CancelFunc) {
+// Grace returns a context for work that must go on after ctx is aborted, and ends this much later.
+func Grace(ctx context.Context, length time.Duration) (context.Context, context.CancelFunc) {
 	grace, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(graceEnds, func() { cancel(ErrOutOfTime) }) })
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(length, func() { cancel(ErrOutOfTime) }) })
 	return grace, func() { stop(); cancel(nil) }
 }
 
 // interruptSignal is SIGINT where that is known to work. Engines before 1.1
 // run inside a wrapper process that ignores it and forwards only SIGTERM.
 func (e *Engine) interruptSignal() syscall.Signal {
-	if e.AtLeast("1.1") {
+	if e.Features.HearsSIGINT {
 		return syscall.SIGINT
 	}
 	return syscall.SIGTERM
@@ -51,14 +55,12 @@ func (e *Engine) interruptSignal() syscall.Signal {
 
 // supervisor stops one run when its step is aborted.
 type supervisor struct {
-	family family
-	output *output
-	signal syscall.Signal
-	// deaf is set for a command that changes no resource and does not listen for interrupts.
-	deaf bool
-	// gaveUp is set once the engine has reported a second interrupt.
-	gaveUp *atomic.Bool
-	// fallback interrupts a process that family cannot find, or keeps it from starting.
+	processes processes
+	output    *output
+	signal    syscall.Signal
+	// ignoresInterrupts is set for a command that only moves state about.
+	ignoresInterrupts bool
+	// fallback interrupts a process that we cannot find in /proc, or keeps it from starting.
 	fallback func()
 	log      *buildlog.Log
 }
@@ -82,12 +84,12 @@ func (s supervisor) watch(ctx context.Context) (stop func() bool) {
 
 func (s supervisor) escalate(cause error, ended <-chan struct{}) (signalled bool) {
 	interrupt := func() {
-		if !s.family.signalEngine(s.signal) {
+		if !s.processes.signalEngine(s.signal) {
 			s.fallback()
 		}
 	}
 	kill := func() {
-		s.family.kill(everyone)
+		s.processes.killAll()
 		s.fallback()
 	}
 	if errors.Is(cause, ErrOutOfTime) {
@@ -105,26 +107,26 @@ func (s supervisor) escalate(cause error, ended <-chan struct{}) (signalled bool
 				interrupt()
 			}
 		}},
-		{killDeaf, func() {
-			if s.deaf {
+		{killStateCommand, func() {
+			if s.ignoresInterrupts {
 				kill()
 			}
 		}},
 		{killChildren, func() {
 			// After Guardian's second signal it has saved and is only waiting to
 			// exit. A provider's death would start another write, which the exit cuts short.
-			if s.gaveUp.Load() {
+			if s.output.gaveUp.Load() {
 				kill()
 				return
 			}
 			s.log.Printf("The engine is still waiting; stopping its providers, so that it saves state now.")
-			s.family.kill(childrenOnly)
+			s.processes.killChildren()
 		}},
 		{secondInterrupt, func() {
 			s.log.Printf("The engine is still running; interrupting it again.")
 			interrupt()
 		}},
-		{killChildrenAgain, func() { s.family.kill(childrenOnly) }},
+		{killChildrenAgain, s.processes.killChildren},
 		{killEngine, kill},
 	} {
 		select {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -16,25 +15,55 @@ import (
 // never says who holds the lock.
 const longestAttempt = 8 * time.Second
 
-// patiently repeats a command for as long as it only fails to get the lock,
-// which is before it changes anything. attempt is told how long it may wait itself.
-//
-// Every repeat follows a pause and starts within timeout, except for one look
-// at a lock that seems to be the command's own.
-func (e *Engine) patiently(ctx context.Context, timeout time.Duration, attempt func(wait string) error) error {
+// attempt runs a command once. wait is how long the engine itself may wait for the lock.
+type attempt func(wait time.Duration) Result
+
+// waitForLock runs a plan, an apply or an import. We do the waiting, so that
+// the log can name the holder. That relies on the engine's wording, so where we
+// do not know the wording the engine gets the rest of the time to wait by itself.
+func (e *Engine) waitForLock(ctx context.Context, flags runFlags, run attempt) Result {
+	deadline := time.Now().Add(flags.lockTimeout)
+	untilDeadline := func(time.Duration) Result { return run(timeLeft(deadline)) }
+	// Without its progress lines a run can be silent although it has changed resources, and must then not be repeated.
+	if flags.hidesProgress() {
+		return e.retryWhileLocked(ctx, flags.lockTimeout, untilDeadline)
+	}
+	result := e.retryWhileLocked(ctx, flags.lockTimeout, run)
+	if !flags.lock || !mayBeLockedOut(result) || timeLeft(deadline) == 0 {
+		return result
+	}
+	return result.Then(untilDeadline(0))
+}
+
+// mayBeLockedOut reports whether a run failed before it did anything, for a reason that we do not know.
+func mayBeLockedOut(r Result) bool {
+	failure := r.Failure()
+	return failure != nil && r.silent && r.Unsaved == nil && !failure.Interrupted &&
+		failure.Kind() == diagnose.Unrecognised && !failure.NamesResource()
+}
+
+func timeLeft(deadline time.Time) time.Duration {
+	return max(0, time.Until(deadline)).Round(time.Millisecond)
+}
+
+// retryWhileLocked repeats a command for as long as it only fails to get the
+// lock, which is before it changes anything. Every repeat follows a pause and
+// starts within timeout, except for one more look at a lock that seems to be the command's own.
+func (e *Engine) retryWhileLocked(ctx context.Context, timeout time.Duration, run attempt) Result {
 	deadline := time.Now().Add(timeout)
 	window := e.openWindow()
 	var (
+		result    Result
 		wait      time.Duration
 		announced string
-		// suspect is the id of the latest lock that seemed to be ours.
-		suspect string
+		// suspectID is the id of the latest lock that seemed to be ours.
+		suspectID string
 	)
 	for {
-		err := attempt(wait.String())
-		failure, ok := errors.AsType[*diagnose.Failure](err)
-		if !ok || failure.Kind() != diagnose.LockHeld || failure.Began {
-			return err
+		result = result.Then(run(wait))
+		failure := result.Failure()
+		if failure == nil || failure.Kind() != diagnose.LockHeld {
+			return result
 		}
 		lock := failure.Lock()
 		window.To = time.Now()
@@ -44,33 +73,28 @@ func (e *Engine) patiently(ctx context.Context, timeout time.Duration, attempt f
 		// seem ours, under a new id each time. Only an id that stays is ours for sure.
 		seemsOurs := window.Owns(lock)
 		switch {
-		case seemsOurs && lock.ID == suspect:
-			e.stranded = append(e.stranded, window)
-			return &diagnose.Problem{
-				Summary: "the backend granted the state lock, but its answer was lost",
-				Advice:  "Check the backend, then run the put again.",
-				Err:     err,
-			}
-		case seemsOurs && suspect == "" && ctx.Err() == nil:
-			suspect, wait = lock.ID, 0
+		case seemsOurs && lock.ID == suspectID:
+			return result.withLockWindow(window).Ending(lostAnswer(failure))
+		case seemsOurs && suspectID == "" && ctx.Err() == nil:
+			suspectID, wait = lock.ID, 0
 			continue
 		case seemsOurs:
-			suspect, lock = lock.ID, diagnose.Lock{}
-			err = unnamedLock(err)
+			suspectID, lock = lock.ID, diagnose.Lock{}
+			result = result.Ending(unnamedLock(failure))
 		}
 
 		mayRepeat := !failure.Interrupted && time.Now().Before(deadline)
-		if holder := lock.Holder(); mayRepeat && holder != announced {
-			announced = holder
-			e.Log.Printf("The state is locked by %s. Waiting up to %s.", holder, buildlog.Duration(time.Until(deadline)))
+		if mayRepeat && lock.Holder() != announced {
+			announced = lock.Holder()
+			e.Log.Printf("The state is locked by %s. Waiting up to %s.", announced, buildlog.Duration(time.Until(deadline)))
 		}
 		if !mayRepeat || !pause(ctx, deadline) {
 			if seemsOurs { // whoever releases our locks will look again
-				e.stranded = append(e.stranded, window)
+				return result.withLockWindow(window)
 			}
-			return err
+			return result
 		}
-		wait = max(0, min(time.Until(deadline), longestAttempt)).Round(time.Millisecond)
+		wait = min(timeLeft(deadline), longestAttempt)
 	}
 }
 
@@ -86,6 +110,14 @@ func pause(ctx context.Context, deadline time.Time) bool {
 	}
 }
 
+func lostAnswer(failure error) error {
+	return &diagnose.Problem{
+		Summary: "the backend granted the state lock, but its answer was lost",
+		Advice:  "Check the backend, then run the put again.",
+		Err:     failure,
+	}
+}
+
 // unnamedLock explains a failure whose lock details cannot be believed.
 func unnamedLock(failure error) error {
 	return &diagnose.Problem{
@@ -95,34 +127,31 @@ func unnamedLock(failure error) error {
 	}
 }
 
-func (e *Engine) lockTimeout() time.Duration { return e.tune("apply", Operation{}).lockTimeout }
-
 // Window is the time during which a run may have left a lock behind.
 type Window struct {
 	From, To time.Time
-	// Silent marks a run that gave no sign of trouble, but would not have either.
-	Silent bool
+	// Routine marks a run that gave no sign of trouble, but would have hidden it.
+	Routine bool
 
-	step  family
+	step  processes
 	state string
 }
 
 func (e *Engine) openWindow() Window {
-	return Window{From: time.Now(), step: e.family(), state: e.Env[stateVariable]}
+	return Window{From: time.Now(), step: processesOfStep(e.TempDir), state: e.Env.Get(stateVariable)}
 }
 
-// Stranded returns the windows of such runs since it was last asked.
-func (e *Engine) Stranded() []Window {
-	windows := e.stranded
-	e.stranded = nil
-	return windows
+func (w Window) closed() Window {
+	w.To = time.Now()
+	return w
 }
 
 // Owns reports whether the run of this window took lock. Each Concourse
 // container has a host name of its own, which the engine records in the lock.
-// Where puts do share a host, a lock that a running one may hold is not ours.
+// Where puts do share a host, a lock that another running put may hold is not ours.
 func (w Window) Owns(lock diagnose.Lock) bool {
 	host, err := os.Hostname()
-	return err == nil && lock.ID != "" && strings.HasSuffix(lock.Who, "@"+host) &&
-		!lock.Created.Before(w.From) && !lock.Created.After(w.To) && !w.step.hasRival(w.state, lock.Created)
+	fromThisHost := err == nil && lock.ID != "" && strings.HasSuffix(lock.Who, "@"+host)
+	inWindow := !lock.Created.Before(w.From) && !lock.Created.After(w.To)
+	return fromThisHost && inWindow && !w.step.hasRival(w.state, lock.Created)
 }

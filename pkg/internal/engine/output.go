@@ -1,160 +1,151 @@
 package engine
 
 import (
-	"io"
-	"slices"
+	"cmp"
+	"encoding/json"
 	"strings"
 	"sync/atomic"
 
+	tfjson "github.com/hashicorp/terraform-json"
+
 	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/buildlog"
+	"terraform-resource/pkg/internal/diagnose"
 )
 
 var (
-	// Indented lines are parts of a diff, which can hold any text.
-	changing   = lazy.Regexp(`^\S.*: (Creating|Modifying|Destroying)\.\.\.( \[.*)?$|^\{.*"action":"(create|update|delete|replace)".*"type":"apply_start"`)
-	progress   = lazy.Regexp(`^(\S.*?): (?:(?:Creating|Modifying|Destroying)\.\.\.|\w+ (complete) after)`)
-	finished   = lazy.Regexp(`^(?:Apply|Destroy) complete! Resources: (.*)\.$`)
-	debugLine  = lazy.Regexp(`^(\{"@|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d)`)
-	decoration = lazy.Regexp(`^(\x1b\[[0-9;]*m)*[│╷╵](\x1b\[[0-9;]*m)* ?|\x1b\[[0-9;]*m`)
+	colourCode = lazy.Regexp(`\x1b\[[0-9;]*m`)
+	errorFrame = lazy.Regexp(`^[│╷╵] ?`)
 	quotedLine = lazy.Regexp(`^ +\d+:( |$)`)
 	// The engine quotes the line that it refuses, and in these files that line is a value.
 	valuesFile = lazy.Regexp(`(backend_config-\d+\.hcl|\.tfvars(\.json)?) line \d`)
-	noise      = lazy.Regexp(`^(Acquiring|Releasing) state lock\.|^Initializing (the backend|provider plugins found in the state)\.\.\.$|has been successfully initialized!$|^\* \S+: version = `)
 )
 
-// boilerplate lists advice for a person at a terminal, by the start of its first line and of its last.
-var boilerplate = [][2]string{
-	{"Successfully configured the backend", "use this backend unless"},
-	{"Terraform has created a lock file", "you run \"terraform init\""},
-	{"OpenTofu has created a lock file", "you run \"tofu init\""},
-	{"Warning: Incomplete lock file information", "(where "},
-	{"The following providers do not have any version constraints", "in your configuration, with"},
-}
-
-// longestBoilerplate ends the skipping if an engine rewords a last line.
-const longestBoilerplate = 30
-
-// output watches one run's stdout and stderr.
+// output reads one run's stdout and stderr as they arrive.
 type output struct {
-	out, err buildlog.Lines
-	live     *buildlog.Stream // nil unless the command is visible
-	debug    *buildlog.Stream // nil unless TF_LOG asks for it
-	capture  io.Writer
+	stdout, stderr             *buildlog.Lines
+	stdoutFilter, stderrFilter stateFilter
+	// display is nil unless the command is visible.
+	display *display
+	// isJSON is set if the user's -json makes each line of stdout a message.
+	isJSON bool
 
-	interrupted atomic.Bool
-	began       bool
-	unfinished  []string
-	// counts is the engine's own summary of an apply.
-	counts string
-	// dump is the state, which the engine prints when it can save it nowhere.
-	dump string
-	// dumpLabelled is set if the engine itself called it a dump.
-	dumpLabelled bool
+	// The supervisor reads these two during the run: the engine has reported a first interrupt, and a second.
+	interrupted, gaveUp atomic.Bool
+
+	progress Progress
+	// spoke is set once stdout has shown more than the wait for a lock.
+	spoke bool
+	// unlockFailed is for Terraform 0.13, which says so on stdout and still exits 0, and for -json.
+	unlockFailed bool
+	// diagnostics and dumped are the errors and the unsaved state of a run with -json.
+	diagnostics []diagnose.Diagnostic
+	dumped      string
+
 	held         strings.Builder
-
-	skipped                     []string // the boilerplate so far
-	skipUntil                   string
-	afterBlank                  bool
-	inDebug, inPrivate, failing bool // stderr
+	inValuesFile bool
 }
 
-func (e *Engine) newOutput(c command, debug bool) *output {
-	o := &output{capture: c.capture, afterBlank: true}
-	o.out.Each, o.err.Each = o.stdoutLine, o.stderrLine
+func (e *Engine) newOutput(c command) *output {
+	o := &output{isJSON: c.env.Flags(c.name).Bool("json", false)}
+	o.stdoutFilter.next, o.stderrFilter.next = o.stdoutLine, o.stderrLine
+	o.stdout = &buildlog.Lines{Each: o.stdoutFilter.line}
+	o.stderr = &buildlog.Lines{Each: o.stderrFilter.line}
+	if e.Features.DumpsStateOnStderr { // what looks like a state on stdout is then one of the user's outputs
+		o.stdout.Each = o.stdoutLine
+	}
 	if c.visible {
-		o.live = e.Log.Stream()
-		if debug {
-			o.debug = e.Log.Stream()
-		}
+		o.display = newDisplay(e.Log.Stream(), c.capture)
 	}
 	return o
 }
 
-func (o *output) stdout() io.Writer { return &o.out }
-func (o *output) stderr() io.Writer { return &o.err }
+// jsonMessage is a line of stdout under -json. Its text is the line that people would otherwise see.
+type jsonMessage struct {
+	Text       string `json:"@message"`
+	Type       string
+	Diagnostic *struct {
+		tfjson.Diagnostic
+		Address string
+	}
+	State json.RawMessage
+}
 
 func (o *output) stdoutLine(line string) {
-	if line == "Interrupt received." || strings.HasPrefix(line, `{"@level":"info","@message":"\nInterrupt received.`) {
+	var message jsonMessage
+	switch {
+	case !o.isJSON || json.Unmarshal([]byte(line), &message) != nil:
+		o.readText(line)
+	case message.State != nil:
+		o.dumped = string(message.State)
+		return
+	case message.Diagnostic != nil:
+		o.readDiagnostic(message.Diagnostic.Diagnostic, message.Diagnostic.Address)
+	case message.Type != "version":
+		firstLine, _, _ := strings.Cut(strings.TrimSpace(message.Text), "\n")
+		o.readText(firstLine)
+	}
+	if o.display != nil {
+		o.display.line(line)
+	}
+}
+
+func (o *output) readText(line string) {
+	// A false alarm is harmless here: it costs a look at the lock.
+	o.unlockFailed = o.unlockFailed || strings.HasSuffix(line, "Error releasing the state lock!")
+	// After its summary the engine prints the user's outputs, which can hold any text.
+	if o.progress.summary != "" {
+		return
+	}
+	if line == "Interrupt received." {
 		o.interrupted.Store(true)
 	}
-	if o.live == nil {
-		return
-	}
-	o.began = o.began || changing().MatchString(line)
-	if match := progress().FindStringSubmatch(line); match != nil && match[2] == "" {
-		o.unfinished = append(o.unfinished, match[1])
-	} else if match != nil {
-		o.unfinished = slices.DeleteFunc(o.unfinished, func(address string) bool { return address == match[1] })
-	}
-	if match := finished().FindStringSubmatch(line); match != nil {
-		o.counts = match[1]
-	}
-
-	blank := strings.TrimSpace(line) == ""
-	if o.inBoilerplate(line) || noise().MatchString(line) || line == "" && o.afterBlank {
-		return
-	}
-	o.afterBlank = blank
-	o.live.Line(line)
-	if o.capture != nil {
-		_, _ = io.WriteString(o.capture, line+"\n") // a buffer
-	}
+	o.spoke = o.spoke || line != "" && !noise().MatchString(line)
+	o.progress.read(line)
 }
 
-// inBoilerplate reports whether a line belongs to boilerplate. What turns out not to be is shown after all.
-func (o *output) inBoilerplate(line string) bool {
-	for _, text := range boilerplate {
-		if o.skipUntil == "" && strings.HasPrefix(line, text[0]) {
-			o.skipUntil = text[1]
-		}
+func (o *output) readDiagnostic(d tfjson.Diagnostic, address string) {
+	if d.Severity != tfjson.DiagnosticSeverityError {
+		return
 	}
-	if o.skipUntil == "" {
-		return false
-	}
-	o.skipped = append(o.skipped, line)
-	if strings.HasPrefix(line, o.skipUntil) {
-		o.skipped, o.skipUntil = nil, ""
-	} else if len(o.skipped) == longestBoilerplate {
-		o.showSkipped()
-	}
-	return true
-}
-
-func (o *output) showSkipped() {
-	for _, line := range o.skipped {
-		o.live.Line(line)
-	}
-	o.skipped, o.skipUntil = nil, ""
+	o.diagnostics = append(o.diagnostics, diagnose.Diagnostic{Title: d.Summary, Detail: d.Detail, Located: address != "" || d.Range != nil})
+	o.unlockFailed = o.unlockFailed || d.Summary == "Error releasing the state lock"
 }
 
 func (o *output) stderrLine(line string) {
-	line = decoration().ReplaceAllString(line, "")
-	if o.debug != nil {
-		o.failing = o.failing || strings.HasPrefix(line, "Error")
-		continues := o.inDebug && line != "" && !strings.HasPrefix(line, "Error") && !strings.HasPrefix(line, "panic") || o.inDebug && !o.failing && line == ""
-		if o.inDebug = debugLine().MatchString(line) || continues; o.inDebug {
-			o.debug.Line(line)
-			return
-		}
+	if strings.HasPrefix(line, "Two interrupts received") {
+		o.gaveUp.Store(true)
+	}
+	line = colourCode().ReplaceAllString(line, "")
+	// A visible command runs with -no-color, so a frame in its errors is part of what a provisioner printed.
+	if o.display == nil {
+		line = errorFrame().ReplaceAllString(line, "")
 	}
 	if strings.HasPrefix(line, "  on ") {
-		o.inPrivate = valuesFile().MatchString(line)
+		o.inValuesFile = valuesFile().MatchString(line)
 	}
-	if !o.inPrivate || !quotedLine().MatchString(line) {
+	if !o.inValuesFile || !quotedLine().MatchString(line) {
 		o.held.WriteString(line + "\n")
 	}
 }
 
 func (o *output) close() {
-	o.out.Flush()
-	o.err.Flush()
-	o.showSkipped()
-	for _, stream := range []*buildlog.Stream{o.live, o.debug} {
-		if stream != nil {
-			stream.Close()
-		}
+	o.stdout.Flush()
+	o.stderr.Flush()
+	o.stdoutFilter.flush()
+	o.stderrFilter.flush()
+	if o.display != nil {
+		o.display.close()
 	}
 }
 
-func (o *output) errors() string { return strings.TrimSpace(o.held.String()) }
+func (o *output) errorText() string { return strings.TrimSpace(o.held.String()) }
+
+// printedState returns the state that a failed run printed, or "". Other text
+// can look like a state too, so it counts only if the engine says that it could not save.
+func (o *output) printedState(failure *diagnose.Failure) string {
+	if o.dumped != "" || !failure.MayHaveFailedToSave() {
+		return o.dumped
+	}
+	return cmp.Or(o.stdoutFilter.state.String(), o.stderrFilter.state.String())
+}

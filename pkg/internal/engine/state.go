@@ -2,211 +2,145 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/state"
 )
 
-// These commands run in a directory that holds nothing but a backend block.
+// The commands in this file and in workspaces.go run in a directory that holds nothing but a backend block.
+
+var hasBackend = lazy.Regexp(`"backend":\s*\{`)
 
 // InitBackend configures the backend and downloads nothing. It succeeds once
 // the backend is configured, even if init then fails on the providers of the
 // default workspace. answer, if set, is typed at init's prompt.
 //
 // It bypasses terraform-exec, whose init would first run `version`.
-func (e *Engine) InitBackend(ctx context.Context, backendFile, answer string) error {
-	empty := filepath.Join(e.DataDir(), "no-providers")
-	if err := os.MkdirAll(empty, 0o700); err != nil {
-		return err
+func (e *Engine) InitBackend(ctx context.Context, backendConfig, answer string) Result {
+	noProviders := filepath.Join(e.DataDir(), "no-providers")
+	if err := os.MkdirAll(noProviders, 0o700); err != nil {
+		return Result{Err: err}
 	}
-	c := rawCommand{command: command{name: "init", args: BackendFlags(e.Env)}, stdin: answer, argv: []string{"init", "-no-color", "-get=false", "-plugin-dir=" + empty}}
-	if answer == "" {
-		c.argv = append(c.argv, "-input=false")
-	} else {
-		c.env = map[string]string{"TF_INPUT": ""}
-	}
-	if backendFile != "" {
-		c.argv = append(c.argv, "-backend-config="+backendFile)
+	c := rawCommand{command: e.command("init", e.Env.BackendFlags()), stdin: answer}
+	c.env = c.env.Without("TF_INPUT")
+	c.argv = []string{"init", "-no-color", "-get=false", "-plugin-dir=" + noProviders, "-input=" + strconv.FormatBool(answer != "")}
+	if backendConfig != "" {
+		c.argv = append(c.argv, "-backend-config="+backendConfig)
 	}
 	// On gcs, the first init locks the default workspace to create it.
-	return e.patiently(ctx, e.lockTimeout(), func(string) error {
-		err := e.raw(ctx, c)
-		if stored, _ := os.ReadFile(e.BackendState()); err != nil && ctx.Err() == nil && configured().Match(stored) {
-			return nil
+	return e.retryWhileLocked(ctx, e.lockTimeout(), func(time.Duration) Result {
+		result := e.runRaw(ctx, c)
+		stored, _ := os.ReadFile(BackendFile(e.DataDir())) // init may not have got that far
+		if result.Err != nil && ctx.Err() == nil && hasBackend().Match(stored) {
+			return result.Ending(nil)
 		}
-		return err
+		return result
 	})
 }
 
-var configured = lazy.Regexp(`"backend":\s*\{`)
-
-// BackendState returns the file in which init keeps the backend's settings, credentials included.
-func (e *Engine) BackendState() string { return filepath.Join(e.DataDir(), "terraform.tfstate") }
-
-// Workspaces lists the workspaces.
-func (e *Engine) Workspaces(ctx context.Context) (names []string, err error) {
-	return e.workspaces(ctx, "")
+// stateCommand returns a run of `state NAME ARGS` on one workspace.
+func (e *Engine) stateCommand(workspace, name string, args ...string) rawCommand {
+	c := e.command("state "+name, nil)
+	c.env = c.env.Set("TF_WORKSPACE", workspace)
+	return rawCommand{command: c, argv: append([]string{"state", name}, args...)}
 }
-
-func (e *Engine) workspaces(ctx context.Context, trace string) (names []string, err error) {
-	_, err = e.run(ctx, command{name: "workspace list", trace: trace}, func(ctx context.Context) (err error) {
-		names, _, err = e.tf.WorkspaceList(ctx)
-		return err
-	})
-	return names, err
-}
-
-var (
-	listingAsked    = lazy.Regexp(`ListObjects`)
-	listingAnswered = lazy.Regexp(`<ListBucketResult`)
-	listingFailed   = lazy.Regexp(`Unable to list non-default workspaces|AccessDenied|http\.status_code=[45]\d\d|s3/ListObjects\w* failed`)
-)
-
-// S3Workspaces is Workspaces for the s3 backend, which answers "only default"
-// when its listing is denied, and before 1.6 whenever it fails. Only the debug log tells.
-func (e *Engine) S3Workspaces(ctx context.Context) ([]string, error) {
-	trace := filepath.Join(e.TempDir, "listing.log")
-	defer os.Remove(trace)
-	names, err := e.workspaces(ctx, trace)
-	if err != nil {
-		return nil, err
-	}
-	log, err := os.ReadFile(trace)
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return nil, err
-	}
-	if asked := listingAsked().FindIndex(log); asked != nil {
-		log = log[asked[0]:]
-		if answers := listingAnswered().FindAllIndex(log, -1); answers != nil {
-			log = log[answers[len(answers)-1][1]:]
-		}
-		if listingFailed().Match(log) {
-			return nil, &diagnose.Problem{
-				Summary: "the s3 backend was denied or could not finish its listing of workspaces",
-				Advice:  "Without it, an environment that exists would look absent. Check that the backend is up and that the credentials have s3:ListBucket.",
-			}
-		}
-	}
-	return names, nil
-}
-
-// Select selects a workspace, and fails if it does not exist.
-func (e *Engine) Select(ctx context.Context, workspace string) error {
-	_, err := e.run(ctx, command{name: "workspace select"}, func(ctx context.Context) error { return e.tf.WorkspaceSelect(ctx, workspace) })
-	return err
-}
-
-// NewWorkspace creates a workspace. It is no error if another run creates it first.
-func (e *Engine) NewWorkspace(ctx context.Context, workspace string) error {
-	err := e.patiently(ctx, e.lockTimeout(), func(string) error {
-		_, err := e.run(ctx, command{name: "workspace new"}, func(ctx context.Context) error { return e.tf.WorkspaceNew(ctx, workspace) })
-		return err
-	})
-	if diagnose.KindOf(err) == diagnose.WorkspaceExists {
-		return nil
-	}
-	return err
-}
-
-// DeleteWorkspace deletes a workspace that is not selected. Unless forced, the engine refuses one that has resources.
-func (e *Engine) DeleteWorkspace(ctx context.Context, workspace string, force bool) error {
-	// This command drops the error of a failed unlock.
-	window := e.openWindow()
-	defer func() {
-		window.To, window.Silent = time.Now(), true
-		e.stranded = append(e.stranded, window)
-	}()
-	return e.patiently(ctx, e.lockTimeout(), func(string) error {
-		_, err := e.run(ctx, command{name: "workspace delete"}, func(ctx context.Context) error {
-			return e.tf.WorkspaceDelete(ctx, workspace, tfexec.Force(force))
-		})
-		return err
-	})
-}
-
-func in(workspace string) map[string]string { return map[string]string{"TF_WORKSPACE": workspace} }
 
 // Pull writes a workspace's state to out. It creates a workspace that does not exist.
-func (e *Engine) Pull(ctx context.Context, workspace string, out io.Writer) error {
-	return e.raw(ctx, rawCommand{command: command{name: "state pull", env: in(workspace)}, argv: []string{"state", "pull"}, stdout: out})
+func (e *Engine) Pull(ctx context.Context, workspace string, out io.Writer) Result {
+	c := e.stateCommand(workspace, "pull")
+	c.stdout = out
+	return e.runRaw(ctx, c)
 }
 
 // Push writes file to a workspace, creating it if need be.
-func (e *Engine) Push(ctx context.Context, workspace, file string) error {
-	if err := e.Point(workspace); err != nil {
-		return err
+func (e *Engine) Push(ctx context.Context, workspace, file string) Result {
+	if err := e.Preselect(workspace); err != nil {
+		return Result{Err: err}
 	}
-	return e.patiently(ctx, e.lockTimeout(), func(wait string) error {
-		_, err := e.run(ctx, command{name: "state push", args: []string{"-no-color"}}, func(ctx context.Context) error {
-			return e.tf.StatePush(ctx, file, tfexec.Lock(true), tfexec.LockTimeout(wait))
+	c := e.command("state push", environ.Flags{{Name: "no-color"}})
+	return e.retryWhileLocked(ctx, e.lockTimeout(), func(wait time.Duration) Result {
+		return e.run(ctx, c, func(ctx context.Context) error {
+			return e.tf.StatePush(ctx, file, tfexec.Lock(true), tfexec.LockTimeout(wait.String()))
 		})
-		return err
 	})
+}
+
+// PushText writes a state to a workspace from memory, and does not wait for the
+// lock. held is the caller's own lock, if that is still in place.
+func (e *Engine) PushText(ctx context.Context, workspace string, text []byte, held *diagnose.Lock) Result {
+	c := e.stateCommand(workspace, "push", "-no-color", "-lock="+strconv.FormatBool(held == nil), "-")
+	c.stdin = string(text)
+	window := e.openWindow()
+	result := e.runRaw(ctx, c)
+	window = window.closed()
+	if failure := result.Failure(); failure != nil && window.Owns(failure.Lock()) {
+		return result.withLockWindow(window) // this very run took the lock, and missed the answer
+	}
+	return result
 }
 
 // ReplaceProvider rewrites a provider's address under the state lock. It does nothing if none matches.
-func (e *Engine) ReplaceProvider(ctx context.Context, workspace string, from, to state.Provider) error {
-	return e.patiently(ctx, e.lockTimeout(), func(wait string) error { return e.replaceProvider(ctx, workspace, from, to, wait) })
-}
-
-func (e *Engine) replaceProvider(ctx context.Context, workspace string, from, to state.Provider, wait string) error {
-	return e.raw(ctx, rawCommand{
-		command: command{name: "state replace-provider", env: in(workspace)},
-		argv:    []string{"state", "replace-provider", "-no-color", "-auto-approve", "-lock=true", "-lock-timeout=" + wait, "--", from.String(), to.String()},
+func (e *Engine) ReplaceProvider(ctx context.Context, workspace string, from, to state.Provider) Result {
+	return e.retryWhileLocked(ctx, e.lockTimeout(), func(wait time.Duration) Result {
+		return e.replaceProvider(ctx, workspace, from, to, wait)
 	})
 }
 
+func (e *Engine) replaceProvider(ctx context.Context, workspace string, from, to state.Provider, wait time.Duration) Result {
+	args := []string{"-no-color", "-auto-approve", "-lock=true", "-lock-timeout=" + wait.String(), "--", from.String(), to.String()}
+	return e.runRaw(ctx, e.stateCommand(workspace, "replace-provider", args...))
+}
+
 // Holder returns the lock on a workspace, or nil.
-func (e *Engine) Holder(ctx context.Context, workspace string) (*diagnose.Lock, error) {
+func (e *Engine) Holder(ctx context.Context, workspace string) (*diagnose.Lock, Result) {
 	window := e.openWindow()
-	lock, err := e.probeLock(ctx, workspace)
-	window.To = time.Now()
-	if lock == nil || !window.Owns(*lock) {
-		return lock, err
+	lock, result := e.probeLock(ctx, workspace)
+	if lock == nil || !window.closed().Owns(*lock) {
+		return lock, result
 	}
 
 	// Either this very run took the lock and missed the answer, or the backend
 	// repeats the details of whoever asks. Then a second look shows another id.
-	again, err := e.probeLock(ctx, workspace)
-	window.To = time.Now()
-	if again != nil && again.ID != lock.ID && window.Owns(*again) {
-		return &diagnose.Lock{}, nil
+	again, second := e.probeLock(ctx, workspace)
+	result, window = result.Then(second), window.closed()
+	switch {
+	case again != nil && again.ID != lock.ID && window.Owns(*again):
+		return &diagnose.Lock{}, result
+	case again != nil || result.Err != nil:
+		return again, result.withLockWindow(window)
 	}
-	if again != nil || err != nil {
-		e.stranded = append(e.stranded, window)
-	}
-	return again, err
+	return nil, result
 }
 
 // probeLock returns the lock that the engine meets, or nil. Engines have no
 // command for that, so it tries to lock for a replacement that matches nothing.
-func (e *Engine) probeLock(ctx context.Context, workspace string) (*diagnose.Lock, error) {
+func (e *Engine) probeLock(ctx context.Context, workspace string) (*diagnose.Lock, Result) {
 	nothing := state.Provider{Host: "provider.invalid", Namespace: "none", Type: "none"}
-	err := e.replaceProvider(ctx, workspace, nothing, nothing, "0s")
-	failure, ok := errors.AsType[*diagnose.Failure](err)
+	result := e.replaceProvider(ctx, workspace, nothing, nothing, 0)
+	failure := result.Failure()
 	switch {
-	case ok && failure.Kind() == diagnose.LockHeld:
+	case failure != nil && failure.Kind() == diagnose.LockHeld:
 		lock := failure.Lock()
-		return &lock, nil
-	case ok && failure.GotPastLock():
-		return nil, nil
+		return &lock, result.Ending(nil)
+	case failure != nil && failure.GotPastLock():
+		return nil, result.Ending(nil)
 	}
-	return nil, err
+	return nil, result
 }
 
-// Unlock removes the lock with the given id.
+// Unlock removes the lock with the given id. It takes no lock, so it leaves none.
 func (e *Engine) Unlock(ctx context.Context, workspace, id string) error {
-	if err := e.Point(workspace); err != nil {
+	if err := e.Preselect(workspace); err != nil {
 		return err
 	}
-	_, err := e.run(ctx, command{name: "force-unlock"}, func(ctx context.Context) error { return e.tf.ForceUnlock(ctx, id) })
-	return err
+	return e.run(ctx, e.command("force-unlock", nil), func(ctx context.Context) error { return e.tf.ForceUnlock(ctx, id) }).Err
 }

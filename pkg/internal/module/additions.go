@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -14,7 +15,6 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"terraform-resource/pkg/internal/diagnose"
-	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/state"
 )
 
@@ -40,11 +40,8 @@ func (m *Module) SetBackend(block, typ string) (undo func(), err error) {
 	return m.add(name, "the "+typ+" backend", []byte(block+"\n"))
 }
 
-// Import is an existing object to bring into the state. Its Address is in the form of state.NormalAddress.
-type Import struct{ Address, ID string }
-
 // SetImports adds an import block for each of imports.
-func (m *Module) SetImports(imports []Import) (undo func(), err error) {
+func (m *Module) SetImports(imports []state.Import) (undo func(), err error) {
 	file := hclwrite.NewEmptyFile()
 	for _, i := range imports {
 		block := file.Body().AppendNewBlock("import", nil).Body()
@@ -54,18 +51,34 @@ func (m *Module) SetImports(imports []Import) (undo func(), err error) {
 	return m.add(importsFile, "the import blocks", file.Bytes())
 }
 
-// Imported returns the addresses that the root module's own import blocks spell out.
-func (m *Module) Imported() map[string]bool {
-	addresses := map[string]bool{}
+// ImportTargets are what the root module's own import blocks name.
+type ImportTargets struct {
+	// Addresses are those that a block spells out.
+	Addresses map[string]bool
+	// computed holds, for each block with an expression in its address, the part before that.
+	computed []string
+}
+
+// ImportTargets reads the root module's import blocks.
+func (m *Module) ImportTargets() ImportTargets {
+	targets := ImportTargets{Addresses: map[string]bool{}}
 	for _, block := range m.Root.find("import") {
-		if block.Expr("to") == nil {
+		to := block.Expr("to")
+		if to == nil {
 			continue
 		}
-		if traversal, diags := hcl.AbsTraversalForExpr(block.Expr("to")); !diags.HasErrors() {
-			addresses[state.Address(traversal)] = true
+		if traversal, diags := hcl.AbsTraversalForExpr(to); !diags.HasErrors() {
+			targets.Addresses[state.Address(traversal)] = true
+		} else if references := to.Variables(); len(references) > 0 { // the first is the start of the address itself
+			targets.computed = append(targets.computed, state.Address(references[0]))
 		}
 	}
-	return addresses
+	return targets
+}
+
+// MayCompute reports whether a block with an expression in its address may turn out to name this one.
+func (t ImportTargets) MayCompute(address string) bool {
+	return slices.ContainsFunc(t.computed, func(start string) bool { return strings.HasPrefix(address, start+"[") })
 }
 
 // add writes a file into the root module. what names its content for an error.
@@ -85,20 +98,17 @@ func (m *Module) add(name, what string, content []byte) (undo func(), err error)
 	return undo, nil
 }
 
-// RemoveLeftovers keeps what an earlier run left in dir from shaping this one.
-func RemoveLeftovers(dir string, env environ.Environ) error {
-	// Only a put that was killed leaves this file, and the engine would make its imports.
-	leftovers := []string{filepath.Join(dir, importsFile)}
-	// Init keeps a downloaded module that this list names, even if its branch or
-	// version range now gives another. A pipeline that sets TF_DATA_DIR asks for that.
-	if env.Get("TF_DATA_DIR") == "" {
-		leftovers = append(leftovers, filepath.Join(env.DataDir(dir), moduleList))
+// RemoveImports removes the import blocks that a put leaves if it is killed, since the engine would make those imports.
+func RemoveImports(dir string) error { return removeIfThere(filepath.Join(dir, importsFile)) }
+
+// ForgetDownloads makes init download the modules again. It would otherwise keep
+// those of an earlier run, even if their branch or version range now gives others.
+func ForgetDownloads(dataDir string) error { return removeIfThere(filepath.Join(dataDir, moduleList)) }
+
+func removeIfThere(path string) error {
+	err := os.Remove(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
 	}
-	for _, path := range leftovers {
-		err := os.Remove(path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-			return err
-		}
-	}
-	return nil
+	return err
 }

@@ -8,9 +8,8 @@ import (
 
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/internal/environ"
-	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/plan/plantest"
-	"terraform-resource/pkg/internal/saved"
+	"terraform-resource/pkg/internal/saved" //nolint:depguard // only this test has an encrypted plan to show it
 )
 
 func offline(t *testing.T) []string {

@@ -80,3 +80,8 @@ func isOverride(name string) bool {
 	stem, _ := splitExtension(name)
 	return stem == "override" || strings.HasSuffix(stem, "_override")
 }
+
+// OnlyTofuFiles reports whether dir has a configuration, which Terraform would take for an empty one.
+func OnlyTofuFiles(dir string) bool {
+	return len(OwnFiles(dir, Terraform)) == 0 && len(OwnFiles(dir, OpenTofu)) > 0
+}

@@ -77,6 +77,8 @@ func isBareExpression(parent, name, text string) bool {
 	switch name {
 	case "type":
 		return parent == "variable" && text != ""
+	case "to":
+		return parent == "import" && text != ""
 	case "iterator":
 		return parent == "dynamic" && text != ""
 	case "method":

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -20,9 +19,6 @@ type Guards struct {
 	Protect []string
 	// MaxDestroy is the most deletions plus replacements allowed.
 	MaxDestroy *int
-	// Differences describe the values that we read otherwise than the predecessor.
-	// While there are any, only a destroy may delete or replace anything.
-	Differences []string
 }
 
 // mostLines is the length of the longest list in a guard's refusal.
@@ -30,39 +26,11 @@ const mostLines = 50
 
 // Active reports whether the guards need to see a plan.
 func (g Guards) Active() bool {
-	return len(g.Protect) > 0 || g.MaxDestroy != nil || len(g.Differences) > 0
+	return len(g.Protect) > 0 || g.MaxDestroy != nil
 }
 
 // Check returns a Problem that lists the addresses if the plan breaks a guard.
 func (g Guards) Check(s Summary) error {
-	// A value that changed by surprise is the likely cause of a broken limit too.
-	return cmp.Or(g.checkDifferences(s), g.checkLimits(s))
-}
-
-func (g Guards) checkDifferences(s Summary) error {
-	if len(g.Differences) == 0 || s.IsDestroy {
-		return nil
-	}
-	var lost []string
-	for _, c := range s.losses() {
-		for _, address := range *c.addresses {
-			lost = append(lost, fmt.Sprintf("%-7s  %s", c.verb, address))
-		}
-	}
-	if len(lost) == 0 {
-		return nil
-	}
-	return &diagnose.Problem{
-		Summary: fmt.Sprintf("the plan would delete or replace %s, and ljfranklin/terraform-resource read %s differently",
-			plural(len(lost), "resource"), plural(len(g.Differences), "value")),
-		Details: slices.Concat(atMost(g.Differences, mostLines), atMost(lost, mostLines)),
-		Advice: "The change may come from the reading alone. Put each of these values or keys in quotes:\n" +
-			"spelt as the plan above shows the old one, to keep the resources, or as it is typed, to accept the change.",
-	}
-}
-
-// checkLimits holds the plan to Protect and MaxDestroy.
-func (g Guards) checkLimits(s Summary) error {
 	patterns := make([]*regexp.Regexp, len(g.Protect))
 	for i, address := range g.Protect {
 		patterns[i] = coverage(address)

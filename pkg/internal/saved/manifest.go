@@ -11,6 +11,7 @@ import (
 	"filippo.io/age"
 
 	"terraform-resource/pkg/internal/plan"
+	"terraform-resource/pkg/internal/state"
 )
 
 // Format is the version of the stored form that Encode writes. Adding a field
@@ -34,6 +35,8 @@ type Manifest struct {
 	Created time.Time         `json:"created"`
 	Inputs  plan.Inputs       `json:"inputs"`
 	Summary plan.Summary      `json:"summary"`
+	// ImportBlocks are the entries of import_files that the plan makes.
+	ImportBlocks []state.Import `json:"import_blocks,omitempty"`
 }
 
 // Build identifies the Concourse build that made a plan.

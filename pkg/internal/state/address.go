@@ -10,6 +10,12 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
+// Import is an existing object to bring into a state. Its Address is in the form of NormalAddress.
+type Import struct {
+	Address string `json:"address"`
+	ID      string `json:"id"`
+}
+
 var errNotAddress = errors.New("not an address")
 
 // parseTraversal reads an address as engines do.

@@ -79,18 +79,20 @@ func OnTheWay(unsaved, start, current *Snapshot) error {
 
 // Missing returns the objects of unsaved that stored lacks, in the order of their addresses.
 func Missing(unsaved, stored *Snapshot) []Instance {
-	objects, recorded := identities(unsaved), identities(stored)
-	maps.DeleteFunc(objects, func(instance Instance, _ bool) bool { return recorded[instance] })
+	objects, recorded := unsaved.Instances(), identities(stored)
+	maps.DeleteFunc(objects, func(instance Instance, _ bool) bool { return recorded[instance.identity()] })
 	return slices.SortedFunc(maps.Keys(objects), func(a, b Instance) int {
 		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.ID, b.ID))
 	})
 }
 
-// identities are the instances without what changes when one is deposed.
+// identity leaves out what changes when an object is deposed or tainted.
+func (i Instance) identity() Instance { return Instance{Address: i.Address, ID: i.ID} }
+
 func identities(s *Snapshot) map[Instance]bool {
 	all := map[Instance]bool{}
 	for instance := range s.Instances() {
-		all[Instance{Address: instance.Address, ID: instance.ID}] = true
+		all[instance.identity()] = true
 	}
 	return all
 }

@@ -163,6 +163,7 @@ type storedResource struct {
 type storedInstance struct {
 	IndexKey any `json:"index_key"`
 	Deposed  string
+	Status   string
 	// OpenTofu names the provider here when its block has for_each.
 	Provider   string
 	Attributes struct{ ID any }
@@ -182,7 +183,7 @@ func (d *decoder) resource(s storedResource) (Resource, error) {
 		resource.Address = s.Module + "." + resource.Address
 	}
 	for _, stored := range s.Instances {
-		instance := Instance{Address: resource.Address, Deposed: stored.Deposed}
+		instance := Instance{Address: resource.Address, Deposed: stored.Deposed, Tainted: stored.Status == "tainted"}
 		if stored.IndexKey != nil {
 			instance.Address += indexStep(stored.IndexKey)
 		}

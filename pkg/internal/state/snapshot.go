@@ -45,6 +45,8 @@ type Instance struct {
 	Address string
 	Deposed string
 	ID      string
+	// Tainted marks an object whose creation failed part of the way.
+	Tainted bool
 }
 
 // Empty reports whether a whole snapshot records nothing.

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/module"
 )
 
 // Choose returns the engine for a put. It logs warnings and the progress of a
@@ -70,7 +71,7 @@ func (t *Toolchain) kind(r Request, file *versionFile) Kind {
 		return r.Kind
 	case file != nil:
 		return file.kind
-	case r.ModuleDir != "" && onlyTofuFiles(r.ModuleDir):
+	case r.ModuleDir != "" && module.OnlyTofuFiles(r.ModuleDir):
 		return OpenTofu
 	}
 	return t.defaultKind()

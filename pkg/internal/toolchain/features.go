@@ -3,6 +3,7 @@ package toolchain
 import (
 	"github.com/hashicorp/go-version"
 
+	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/state"
 )
 
@@ -37,6 +38,8 @@ type Features struct {
 	S3LockFile bool
 	// CountsErroredWrite means that writing errored.tfstate raises the serial once more.
 	CountsErroredWrite bool
+	// TofuFiles means that the engine reads .tofu files.
+	TofuFiles bool
 	// EarlyVariables means that init and its kin take -var-file, for encryption blocks and module sources.
 	EarlyVariables bool
 	// EarlyVariablesBesidePlan means that applying a plan file needs those variables again.
@@ -75,8 +78,17 @@ func (e Engine) Features() Features {
 		TestFiles:                since("1.6"),
 		S3LockFile:               since("1.10"),
 		CountsErroredWrite:       openTofu && since("1.7"),
+		TofuFiles:                openTofu && since("1.8"),
 		EarlyVariables:           since("1.15") || openTofu && since("1.8"),
 		EarlyVariablesBesidePlan: openTofu,
 		ComparesVariables:        openTofu && since("1.11"),
 	}
+}
+
+// Dialect returns the rules by which this release picks its files.
+func (e Engine) Dialect() module.Dialect {
+	if e.Features().TofuFiles {
+		return module.OpenTofu
+	}
+	return module.Terraform
 }

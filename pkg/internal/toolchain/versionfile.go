@@ -133,16 +133,3 @@ func (f *versionFile) demand(required demands) (demand, error) {
 	}
 	return d, nil
 }
-
-// onlyTofuFiles reports whether Terraform would take the module for an empty one.
-func onlyTofuFiles(dir string) bool {
-	entries, _ := os.ReadDir(dir) // the engine reports a directory that it cannot read
-	has := func(extension string) bool {
-		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
-			name := strings.TrimSuffix(e.Name(), ".json")
-			stem, ok := strings.CutSuffix(name, extension)
-			return ok && !strings.HasPrefix(name, ".") && stem != "override" && !strings.HasSuffix(stem, "_override")
-		})
-	}
-	return has(".tofu") && !has(".tf")
-}

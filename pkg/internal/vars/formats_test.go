@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"terraform-resource/pkg/internal/state"
 	"testing"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
-
-	"terraform-resource/pkg/internal/module"
 )
 
 func encoded(as encoding.Encoding) func(string) string {
@@ -215,7 +214,7 @@ func TestReadImports(t *testing.T) {
 			})
 			imports, err := ReadImports(in.BuildDir, []string{"a", "b.JSON", "empty"})
 			must(t, err)
-			same(t, imports, []module.Import{{Address: `a.a["k"]`, ID: "no"}, {Address: "b.b", ID: "012345670123"}, {Address: "c.c", ID: "1.10"}})
+			same(t, imports, []state.Import{{Address: `a.a["k"]`, ID: "no"}, {Address: "b.b", ID: "012345670123"}, {Address: "c.c", ID: "1.10"}})
 		})
 	}
 }

@@ -7,13 +7,12 @@ import (
 	"strings"
 
 	"terraform-resource/pkg/internal/diagnose"
-	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/state"
 )
 
 // ReadImports reads `import_files`, of which later ones win. The result is
 // sorted by address.
-func ReadImports(buildDir string, paths []string) ([]module.Import, error) {
+func ReadImports(buildDir string, paths []string) ([]state.Import, error) {
 	ids := map[string]string{}
 	var faults []error
 	for _, path := range paths {
@@ -30,9 +29,9 @@ func ReadImports(buildDir string, paths []string) ([]module.Import, error) {
 			Err:     err,
 		}
 	}
-	var imports []module.Import
+	var imports []state.Import
 	for _, address := range slices.Sorted(maps.Keys(ids)) {
-		imports = append(imports, module.Import{Address: address, ID: ids[address]})
+		imports = append(imports, state.Import{Address: address, ID: ids[address]})
 	}
 	return imports, nil
 }

@@ -1,0 +1,114 @@
+package workdir
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"terraform-resource/pkg/internal/engine"
+	"terraform-resource/pkg/internal/module"
+	"terraform-resource/pkg/internal/plan"
+	"terraform-resource/pkg/internal/saved"
+	"terraform-resource/pkg/internal/state"
+	"terraform-resource/pkg/internal/store/backend"
+	"terraform-resource/pkg/internal/vars"
+)
+
+// Variables are a put's variables, checked and written to private files.
+type Variables struct {
+	// Files hold them all.
+	Files []string
+	// Differences describe the values that the predecessor read otherwise.
+	Differences []string
+
+	// fedBack is the state whose outputs are among them, or nil.
+	fedBack *state.Snapshot
+}
+
+// Variables prepares all variables. fedBack is the state whose outputs count as variables, or nil.
+func (d *Dir) Variables(fedBack *state.Snapshot) (Variables, error) {
+	prepared, err := d.prepareVariables(d.module, fedBack, nil)
+	for _, warning := range prepared.Warnings {
+		d.Log.Warnf("%s", warning)
+	}
+	return Variables{Files: prepared.Files, Differences: prepared.Differences, fedBack: fedBack}, err
+}
+
+// prepareVariables checks and writes the variables that only lets through; nil means all. It masks their secrets.
+func (s *Source) prepareVariables(m *module.Module, fedBack *state.Snapshot, only func(name string) bool) (vars.Prepared, error) {
+	dir, err := os.MkdirTemp(s.Disk.TempDir, "vars-")
+	if err != nil {
+		return vars.Prepared{}, err
+	}
+	prepared, err := vars.Prepare(vars.Input{
+		BuildDir: s.BuildDir, Module: m, OutDir: dir, Env: s.Env, Only: only,
+		Remote: backend.Of(s.state).Hosted(), Strict: s.root.StrictVars, Feedback: fedBack.OutputValues(),
+		SourceVars: s.root.SourceVars, ParamsVars: s.root.ParamsVars, VarFiles: s.root.VarFiles, FromFiles: s.root.VarsFromFiles,
+	})
+	s.Log.Secret(prepared.Secrets...)
+	return prepared, err
+}
+
+// varFilesOf returns var files that hold just the named variables.
+func (s *Source) varFilesOf(m *module.Module, names []string, fedBack *state.Snapshot) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	prepared, err := s.prepareVariables(m, fedBack, func(name string) bool { return slices.Contains(names, name) })
+	return prepared.Files, err
+}
+
+// notInPlan names the variables that must be given again to apply a plan file.
+func (d *Dir) notInPlan() []string {
+	if d.Engine.Features.EarlyVariablesBesidePlan {
+		return slices.Concat(d.module.EphemeralVariables(), d.module.EarlyVariables())
+	}
+	return d.module.EphemeralVariables()
+}
+
+// besideFreshPlan returns the var files for applying a plan that this put has just made.
+func (d *Dir) besideFreshPlan(variables Variables) ([]string, error) {
+	if d.Engine.Features.ComparesVariables {
+		return variables.Files, nil
+	}
+	return d.varFilesOf(d.module, d.notInPlan(), variables.fedBack)
+}
+
+// BesideSavedPlan returns the var files for applying a saved plan, which has fixed most variables.
+func (d *Dir) BesideSavedPlan(stored *saved.Plan, fedBack *state.Snapshot) ([]string, error) {
+	_, _ = d.prepareVariables(d.module, fedBack, func(string) bool { return true }) // only to learn what to mask
+	files, err := d.varFilesOf(d.module, d.notInPlan(), fedBack)
+	if err != nil {
+		return nil, err
+	}
+	autoLoaded, err := vars.AutoLoaded(d.BuildDir, d.module)
+	if err != nil {
+		return nil, err
+	}
+	// No flag keeps an engine from loading terraform.tfvars and its kin. One that
+	// compares them with the plan must therefore be given the plan's values on top.
+	fixed := slices.DeleteFunc(autoLoaded, d.givenAgain)
+	if len(fixed) == 0 || !d.Engine.Features.ComparesVariables || !stored.HasJSON() {
+		return files, nil
+	}
+	planJSON := stored.JSON()
+	defer planJSON.Close()
+	values, err := plan.Variables(planJSON, fixed)
+	if err != nil {
+		return nil, err
+	}
+	file := d.Disk.Path("planned.tfvars.json")
+	return append(files, file), os.WriteFile(file, state.JSON(values), 0o600)
+}
+
+func (d *Dir) givenAgain(variable string) bool {
+	return slices.Contains(d.notInPlan(), variable) || slices.Contains(d.module.EarlyVariables(), variable)
+}
+
+// withoutFixedVariables returns e without the TF_VAR_* that a saved plan has fixed, since their values may have changed.
+func (d *Dir) withoutFixedVariables(e *engine.Engine) *engine.Engine {
+	return e.WithEnv(e.Env.WithoutFunc(func(name string) bool {
+		variable, isVariable := strings.CutPrefix(name, "TF_VAR_")
+		return isVariable && !d.givenAgain(variable)
+	}))
+}

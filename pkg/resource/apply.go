@@ -1,0 +1,50 @@
+package resource
+
+import (
+	"context"
+
+	"terraform-resource/pkg/internal/config"
+	"terraform-resource/pkg/internal/workdir"
+)
+
+// apply plans and applies in one put. It serves the actions apply, destroy and refresh.
+func (s session) apply(ctx context.Context, task config.Apply) (success, error) {
+	// Choose the engine, check the variables and read the state. Nothing is written yet.
+	work, err := s.prepare(ctx, task.Change)
+	defer work.close()
+	if err != nil {
+		return success{}, err
+	}
+	if task.Action == config.ActionDestroy && work.nothingToDestroy() {
+		return s.finishWithoutState(ctx, work)
+	}
+
+	// Create the workspace, move the state out of its bucket, or migrate its providers.
+	env, err := s.openForWriting(ctx, work)
+	if err != nil {
+		return success{}, err
+	}
+
+	// Run the engine in the module, and stop at the first failure.
+	root, run := work.dir.Init(ctx, env, workdir.AsConfigured)
+	if run.Err == nil {
+		run = run.Then(root.Import(ctx, env, work.imports, workdir.Operation(task.Change, work.variables.Files)))
+	}
+	if run.Err == nil {
+		run = run.Then(root.Apply(ctx, task.Change, work.variables, s.checks(task.Change, work)))
+	}
+
+	// Whatever happened, even an abort: save the state, release the lock, and judge by the facts.
+	out := s.commit(env, task.Change, run)
+	if out.failure != nil && task.DeleteOnFailure {
+		variables := func() (workdir.Variables, error) { return work.variables, nil }
+		return success{}, s.rollBack(ctx, failedApply{out, task.Change, work.states, env, root, variables})
+	}
+	if out.failure != nil {
+		return success{}, out.failure
+	}
+	if task.Action != config.ActionRefresh {
+		s.removePlan(ctx, work.states)
+	}
+	return s.finish(ctx, work.states, env, task.Change, out)
+}

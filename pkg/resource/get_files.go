@@ -1,0 +1,85 @@
+package resource
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"terraform-resource/internal/files"
+	"terraform-resource/pkg/internal/buildlog"
+	"terraform-resource/pkg/internal/plan"
+	"terraform-resource/pkg/internal/state"
+)
+
+// fileMode lets tasks that do not run as root read what get wrote.
+const fileMode = 0o644
+
+// outputDir is the directory that get fills.
+type outputDir string
+
+func (d outputDir) path(name string) string { return filepath.Join(string(d), name) }
+
+func (d outputDir) write(name string, content []byte) error {
+	return d.stream(name, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
+}
+
+func (d outputDir) stream(name string, write func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(d.path(name)), 0o755); err != nil {
+		return err
+	}
+	return files.Write(d.path(name), fileMode, write)
+}
+
+func (d outputDir) writeOutputs(s *state.Snapshot, log *buildlog.Log) error {
+	if s == nil {
+		s = &state.Snapshot{}
+	}
+	metadata := append(state.JSON(s.OutputValues()), '\n')
+	script, omitted := s.ShellScript()
+	for _, name := range omitted {
+		log.Warnf("outputs.env leaves out %q: a shell cannot hold its value, or its name is taken.", name)
+	}
+	errs := []error{
+		d.write("metadata", metadata),
+		d.write("metadata.json", metadata),
+		d.write("outputs.env", script),
+		os.MkdirAll(d.path("outputs"), 0o755),
+	}
+	for name, output := range s.Outputs {
+		if name != filepath.Base(name) || !filepath.IsLocal(name) || name == "." || len(name) > 255 {
+			log.Warnf("outputs/ leaves out %q, which cannot be the name of a file.", name)
+			continue
+		}
+		errs = append(errs, d.write(filepath.Join("outputs", name), []byte(state.Text(output.Value))))
+	}
+	return errors.Join(errs...)
+}
+
+func (d outputDir) writeReview(name string, summary plan.Summary, writeText func(io.Writer) error) error {
+	if err := d.stream("plan.txt", writeText); err != nil {
+		return err
+	}
+	text, err := os.Open(d.path("plan.txt"))
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	start, err := io.ReadAll(io.LimitReader(text, plan.MarkdownText))
+	if err != nil {
+		return err
+	}
+	if err := d.write("plan.md", summary.Markdown(name, string(start))); err != nil {
+		return err
+	}
+	return d.stream("plan_summary.json", func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(summary)
+	})
+}
