@@ -44,22 +44,27 @@ func (s session) finish(ctx context.Context, states store.Store, env store.Envir
 	if out.readErr != nil {
 		return success{}, withEffect(out.readErr, effect)
 	}
+	counts := out.progress.Counts()
 	done := success{
-		Response: Response{Version: versionOf(s.name, out.after), Metadata: s.metadata(out.after, "", out.counts)},
-		verdict:  verdict(pastTense[change.Action], s.name, out.counts),
+		Response: Response{Version: versionOf(s.name, out.after), Metadata: s.metadata(out.after, "", counts)},
+		verdict:  verdict(pastTense[change.Action], s.name, counts),
 		effect:   effect,
 	}
 	if change.Action != config.ActionDestroy {
 		return done, nil
 	}
-	if left := len(out.after.Instances()); left > 0 { // the destroy had targets
-		done.verdict = verdict("Destroyed part of", s.name, out.counts) + " It keeps " + buildlog.Count(left, "resource instance") + "."
+	left := len(out.after.Instances())
+	switch {
+	case out.progress.DestroyedNothing():
+		done.verdict = fmt.Sprintf("Found nothing to destroy in %q.", s.name)
+	case left > 0:
+		done.verdict = verdict("Destroyed part of", s.name, counts)
+	}
+	if left > 0 { // the destroy had targets
+		done.verdict += " It keeps " + buildlog.Count(left, "resource instance") + "."
 		return done, nil
 	}
-	if len(env.Before.Instances()) == 0 && !out.busy {
-		done.verdict = fmt.Sprintf("%q had no resources, so there was nothing to destroy.", s.name)
-	}
-	done.Response = s.destroyed(states, out.counts)
+	done.Response = s.destroyed(states, counts)
 	return done, withEffect(env.Remove(ctx), effect)
 }
 

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -30,19 +31,18 @@ type outcome struct {
 	// after is the state straight after an apply, unless readErr is set.
 	after   *state.Snapshot
 	readErr error
-	// busy is set if the engine imported an object or started to change one, and counts says what a finished apply did.
-	busy   bool
-	counts string
+	// progress is what the engine said that it did.
+	progress engine.Progress
 	// effect says what the run has changed.
 	effect string
 	// keepBecause is why delete_on_failure must not destroy the environment. It is empty if it may.
 	keepBecause string
 }
 
-// judge decides from the facts alone whether a run succeeded, what it changed, and whether it may be rolled back.
+// judge decides whether a run succeeded, what it changed, and whether it may be rolled back.
+// Besides the facts, it has the progress lines, and those errors that package diagnose knows to be the engine's own.
 func judge(env store.Environment, run engine.Result, commit store.Commit) outcome {
-	out := outcome{after: commit.After, readErr: commit.ReadErr, counts: run.Progress.Counts()}
-	out.busy = run.Progress.Began || len(run.Progress.Imported) > 0
+	out := outcome{after: commit.After, readErr: commit.ReadErr, progress: run.Progress}
 	out.effect = effectOf(env, run, commit)
 	// An engine's failure is pardoned only if it had done all its work, and we ourselves have put right the rest.
 	pardoned := run.ApplyFinished && commit.Repaired && !aborted(run)
@@ -52,7 +52,7 @@ func judge(env store.Environment, run engine.Result, commit store.Commit) outcom
 	out.failure = &aftermath{
 		cause:     causeOf(env.Name, run, commit),
 		effect:    out.effect,
-		objects:   objectsAtRisk(run, commit),
+		objects:   objectsAtRisk(env.Before, run, commit),
 		keptLock:  commit.KeptLock,
 		unsettled: commit.Err != nil || stateLost(run),
 	}
@@ -113,13 +113,14 @@ func effectOf(env store.Environment, run engine.Result, commit store.Commit) str
 	case run.Progress.Began:
 		effect = someChanged
 	case !run.ApplyRan:
+	// Without progress lines, nothing shows a change that began and did not reach the state.
+	case run.Progress.Hidden, run.Unsaved != nil, stateLost(run):
+		effect = mayHaveChanged
 	// An engine that we killed after an abort has had seconds to report any change.
-	case run.Unsaved != nil, stateLost(run), died(run) && !aborted(run):
+	case died(run) && !aborted(run):
 		effect = mayHaveChanged
-	case !stateKnown && run.Progress.Hidden:
-		effect = mayHaveChanged
-	// An import moves the serial too, so after one only missing progress lines leave a doubt.
-	case stateKnown && moved(env.Before, commit.After) && (run.Progress.Hidden || !imported):
+	// An import moves the serial too.
+	case stateKnown && moved(env.Before, commit.After) && !imported:
 		effect = mayHaveChanged
 	}
 
@@ -149,8 +150,14 @@ func moved(before, after *state.Snapshot) bool {
 }
 
 // objectsAtRisk names what the engine reported as created, and the saved state is not known to hold.
-func objectsAtRisk(run engine.Result, commit store.Commit) string {
+func objectsAtRisk(before *state.Snapshot, run engine.Result, commit store.Commit) string {
 	created := addresses(run.Progress.Created)
+	if run.Progress.Hidden && run.Unsaved != nil {
+		unsaved, _ := state.Decode(bytes.NewReader(run.Unsaved.Text), state.Whole) // an encrypted one names nothing
+		for _, instance := range state.Missing(unsaved, before) {
+			created = append(created, instance.Address)
+		}
+	}
 	switch {
 	case len(created) == 0:
 		return ""

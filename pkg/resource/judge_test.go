@@ -86,11 +86,17 @@ func TestJudge(t *testing.T) {
 		},
 		"hidden progress, and the same serial": {
 			run: applied(plain, hidden), commit: store.Commit{After: before},
-			effect: nothingChanged, keep: "-concise",
+			effect: mayHaveChanged, keep: "-concise",
 		},
 		"hidden progress, and no state to see": {
 			run: applied(plain, hidden), commit: store.Commit{ReadErr: noBackend},
 			effect: mayHaveChanged, keep: "-concise",
+		},
+		"hidden progress, and an unsaved state": {
+			run: engine.Result{Err: stopped, ApplyRan: true, Progress: hidden, Unsaved: &engine.Unsaved{Text: []byte(
+				`{"version": 4, "resources": [{"type": "x", "name": "made", "provider": "provider.x", "instances": [{}]}]}`)}},
+			commit: store.Commit{Err: backend.ErrUnsaved},
+			effect: mayHaveChanged, objects: "created: x.made", keep: "aborted",
 		},
 		"a kill before any progress": {
 			run: applied(killed, engine.Progress{}), commit: store.Commit{After: before},

@@ -73,7 +73,7 @@ func (s session) rollBack(ctx context.Context, failed failedApply) error {
 	}
 	both := *out.failure
 	both.cause = errors.Join(applyErr, s.couldNotCleanUp(both.cause))
-	if !out.busy {
+	if !out.progress.Began {
 		both.effect = failed.effect
 	}
 	return &both

@@ -91,3 +91,15 @@ func TestDeleteOnFailureSparesAfterACrash(t *testing.T) {
 		w.has(result, "a", "b")
 	})
 }
+
+func TestCrashBehindAnotherErrorIsNoticed(t *testing.T) {
+	each(t, "0.13 terraform tofu", setUps, func(t *testing.T, setUp func(*testing.T) *world) {
+		w := setUp(t)
+		w.module("files")
+		w.write("first.tf", "resource \"local_file\" \"bad\" {\n  filename = \"/proc/nope/x\"\n  content = \"x\"\n}\n")
+		run := w.StartPut(harness.With(deleting, Map{"vars": Map{"linger": "10m"}}))
+		run.WaitFor("linger: Creating")
+		signalBelow(run, "terraform-provider-time", syscall.SIGKILL)
+		w.has(run.Wait().Fails("crashed").Logs("destroys nothing, because a crash"), "a", "b")
+	})
+}

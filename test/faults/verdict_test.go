@@ -22,8 +22,9 @@ func TestConciseHidesNoChange(t *testing.T) {
 	result := w.Put(harness.With(concise, afterwards("exit 3"))).Fails("Some resources may have been changed. .* has 3 resource instances")
 	w.has(result.LogsTimes(0, "Nothing was changed").Logs("destroys nothing, because -concise"), "a", "b")
 
-	w.write("broken.tf", "resource \"terraform_data\" \"broken\" {\n  input = tonumber(terraform_data.thing[\"a\"].id)\n}\n")
-	w.Put(concise).Fails("Nothing was changed")
+	// A destroy provisioner that fails has run, and yet moves no serial.
+	w.raise("indestructible")
+	w.Put(Map{"action": "destroy", "env": Map{"TF_CLI_ARGS_destroy": "-concise"}}).Fails("may have been changed")
 }
 
 func TestJSONOutputChangesNoVerdict(t *testing.T) {

@@ -35,6 +35,32 @@ func (f *Failure) crashed() bool {
 	return f.Signal != 0 || f.Status > 1 && f.Status != 126 && f.Status != 127
 }
 
+var resourceOfError = lazy.Regexp(`(?m)^ *with (\S.*),$`)
+
+// crashFollowsOtherErrors recognises a provider's crash where its error may also be a line of an
+// earlier one. A real crash leaves an object unfinished that none of the other errors accounts for.
+func (f *Failure) crashFollowsOtherErrors() bool {
+	unaccounted := map[string]bool{}
+	for _, address := range f.Unfinished {
+		unaccounted[address] = true
+	}
+	var saysCrash bool
+	var nameless int
+	for _, d := range f.Diagnostics() {
+		isCrash := slices.ContainsFunc(titleRules, func(r titleRule) bool { return r.kind == ProviderCrash && r.matches(d) })
+		resource := resourceOfError().FindStringSubmatch(d.Detail)
+		switch {
+		case isCrash:
+			saysCrash = true
+		case resource != nil:
+			delete(unaccounted, resource[1])
+		default: // it may be about any one of them
+			nameless++
+		}
+	}
+	return saysCrash && len(unaccounted) > nameless
+}
+
 // HasTrace reports whether the engine or a provider crashed and printed a stack trace.
 func (f *Failure) HasTrace() bool {
 	kind := f.Kind()

@@ -45,6 +45,13 @@ func (f *Failure) NamesResource() bool {
 	return slices.ContainsFunc(f.Diagnostics(), func(d Diagnostic) bool { return d.Located })
 }
 
+// pointsAtModule reports whether an error is located in the user's files, and not in the backend's settings.
+func (f *Failure) pointsAtModule() bool {
+	return slices.ContainsFunc(f.Diagnostics(), func(d Diagnostic) bool {
+		return d.Located && !matches(`^on \S*(backend_config-\d+\.hcl|backend_override\.tf|backend\.tf) line `, d.Detail)
+	})
+}
+
 // allOwn reports whether the engine wrote all of the output: the command runs
 // no provider, or failed before it got to one.
 func (f *Failure) allOwn() bool {

@@ -75,9 +75,14 @@ func (f *Failure) classify() (Kind, explainer) {
 			return rule.kind, rule.explain
 		}
 	}
+	if f.crashFollowsOtherErrors() {
+		return ProviderCrash, explainProviderCrash
+	}
 	words := f.Command + ": " + f.ownWords()
 	for _, rule := range wordingRules {
-		if rule.patterns.match(words) {
+		// These two go by common words, which may as well be names in the module.
+		blamesBackend := rule.kind == BackendDenied || rule.kind == BackendUnreachable
+		if rule.patterns.match(words) && (!blamesBackend || !f.pointsAtModule()) {
 			return rule.kind, rule.explain
 		}
 	}

@@ -139,7 +139,8 @@ var wordingRules = []wordingRule{
 		"a module could not be downloaded; the error is above", "Check its source. A private one needs `private_key`, `git_credentials` or `registry_tokens`.")},
 
 	// The rules after this one take any trouble with a server for the backend's, and these failures involve no backend.
-	{Unrecognised, anyOf{`^(get|providers lock|version):`, `Failed to install provider`, `Error while installing`, `Required plugins are not installed`, `Could not load plugin`}, explainPlainly},
+	{Unrecognised, anyOf{`^(get|providers lock|version):`, `Usage: \w+ (\[global options\] )?init`,
+		`Failed to install provider`, `Error while installing`, `Required plugins are not installed`, `Could not load plugin`}, explainPlainly},
 	{NoAccountID, anyOf{`AWS account ID not previously found`}, says(
 		"ENGINE could not ask AWS which account the backend's credentials belong to",
 		"For an S3-compatible server such as MinIO or Ceph, set `skip_requesting_account_id: true` in `backend_config`.\n"+

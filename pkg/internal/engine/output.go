@@ -35,7 +35,7 @@ type output struct {
 
 	progress Progress
 	// spoke is set once stdout has shown more than the wait for a lock.
-	spoke bool
+	spoke, inOutputs bool
 	// unlockFailed is for Terraform 0.13, which says so on stdout and still exits 0, and for -json.
 	unlockFailed bool
 	// diagnostics and dumped are the errors and the unsaved state of a run with -json.
@@ -94,7 +94,8 @@ func (o *output) readText(line string) {
 	// A false alarm is harmless here: it costs a look at the lock.
 	o.unlockFailed = o.unlockFailed || strings.HasSuffix(line, "Error releasing the state lock!")
 	// After its summary the engine prints the user's outputs, which can hold any text.
-	if o.progress.summary != "" {
+	o.inOutputs = o.inOutputs || o.progress.summary != "" && line == "Outputs:"
+	if o.inOutputs {
 		return
 	}
 	if line == "Interrupt received." {

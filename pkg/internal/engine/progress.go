@@ -35,6 +35,7 @@ var (
 	completedLine = lazy.Regexp(`^` + addressPattern + `: (\w+) complete\b`)
 	forgottenLine = lazy.Regexp(`^ +# ` + addressPattern + ` will no longer be managed by |^` + addressPattern + `: Plan to remove$`)
 	summaryLine   = lazy.Regexp(`^(?:Apply|Destroy) complete! Resources: (.*)\.$`)
+	noneDestroyed = lazy.Regexp(`\b0 destroyed`)
 	importedCount = lazy.Regexp(`^(\d+) imported, `)
 )
 
@@ -76,6 +77,9 @@ func (p Progress) then(next Progress) Progress {
 	next.importCommands += p.importCommands
 	return next
 }
+
+// DestroyedNothing reports whether a destroy has finished without finding an object to delete.
+func (p Progress) DestroyedNothing() bool { return noneDestroyed().MatchString(p.summary) }
 
 // Counts describes a finished apply, as in "1 imported, 2 added, 0 changed, 0 destroyed, 1 forgotten".
 // It is the engine's own count, with what that leaves out: the imports before the apply and, in Terraform, the forgotten objects.

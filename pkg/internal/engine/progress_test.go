@@ -21,8 +21,10 @@ x.a["b c"]: Creating...
 x.a["b c"] (local-exec): Creating...
 x.a["b c"] (local-exec): x.forged: Creation complete after 0s
 x.a["b c"]: Creation complete after 1s [id=1]
+Apply complete! Resources: 9 from a line of an id.
 x.b (deposed object 0123abcd): Destroying... [id=2]
 Apply complete! Resources: 1 added, 0 changed, 0 destroyed.
+Outputs:
 x.output: Creating...`)
 	want := Progress{Began: true, Created: []string{`x.a["b c"]`}, Unfinished: []string{"x.b"}, summary: "1 added, 0 changed, 0 destroyed"}
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Progress{})); diff != "" {

@@ -51,7 +51,13 @@ func (s *Source) ChooseEngine(ctx context.Context) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.withEngine(release, load[release.Dialect()]())
+	m := load[release.Dialect()]()
+	// A fault in an early variable stops the put here, so it is reported together with those of all the others.
+	if _, early := s.varFilesOf(m, m.EarlyVariables(), nil); early != nil {
+		_, all := s.prepareVariables(m, nil, nil)
+		return nil, cmp.Or(all, early)
+	}
+	return s.withEngine(release, m)
 }
 
 // inputDir returns the Concourse input that holds the module.
