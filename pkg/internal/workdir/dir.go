@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/credentials"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
@@ -95,6 +96,11 @@ func (s *Source) withEngine(release toolchain.Engine, m *module.Module) (*Dir, e
 	unread, err := s.requireConfiguration(release)
 	if err != nil {
 		return nil, err
+	}
+	if s.action != config.ActionDestroy {
+		if err := m.CheckComments(s.BuildDir); err != nil {
+			return nil, err
+		}
 	}
 	if len(unread) > 0 {
 		s.Log.Warnf("%s does not read %s in `terraform_source`. If the module is for OpenTofu 1.8 or later, set `engine: opentofu`.",

@@ -18,6 +18,7 @@ type Source struct {
 	BuildDir, Path string
 
 	root   config.Root
+	action config.Action
 	finder *finder
 	// onlyTofuFiles was true of the directory before the override files came.
 	onlyTofuFiles bool
@@ -28,7 +29,7 @@ type Source struct {
 // Open checks the directory for a change, and places the override files. Close takes them away.
 func Open(tools Tools, buildDir string, root config.Root, change config.Change) (*Source, error) {
 	path := environ.Resolve(buildDir, root.TerraformSource)
-	s := &Source{Tools: tools, BuildDir: buildDir, Path: path, root: root, finder: tools.newFinder(path), onlyTofuFiles: module.OnlyTofuFiles(path)}
+	s := &Source{Tools: tools, BuildDir: buildDir, Path: path, root: root, action: change.Action, finder: tools.newFinder(path), onlyTofuFiles: module.OnlyTofuFiles(path)}
 	// Engines refuse an empty directory themselves, but not beside our backend file: they then plan to destroy everything.
 	if len(module.OwnFiles(path, module.OpenTofu)) == 0 && change.Action != config.ActionDestroy {
 		return nil, s.suggestDirectories(module.OpenTofu, &diagnose.Problem{
