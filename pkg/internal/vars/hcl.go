@@ -9,6 +9,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"terraform-resource/pkg/internal/module"
 )
 
 // syntaxError is HCL that we cannot parse, and that is the engine's to judge.
@@ -17,12 +19,16 @@ type syntaxError struct{ lineError }
 
 // parseHCL reads a .tfvars file.
 func parseHCL(text string) ([]entry, error) {
-	// CRLF is LF by now. HCL takes a lone CR for no line end, so a first comment
-	// would swallow the whole file, and a heredoc would keep the CR before an LF.
+	const strayCR = "a line ends in a stray CR; save the file with LF or CRLF line ends"
+	if line, found := module.CommentHidingText([]byte(text)); found {
+		return nil, errorAt(line, strayCR)
+	}
+	// CRLF is LF by now. HCL takes a lone CR for no line end, so a file with no
+	// other line ends is one line, and a heredoc would keep the CR before an LF.
 	onlyCR := strings.Contains(strings.TrimSpace(text), "\r") && !strings.Contains(text, "\n")
 	if onlyCR || strings.Contains(text, "\r\n") {
 		before, _, _ := strings.Cut(text, "\r")
-		return nil, errorAt(1+strings.Count(before, "\n"), "a line ends in a stray CR; save the file with LF or CRLF line ends")
+		return nil, errorAt(1+strings.Count(before, "\n"), strayCR)
 	}
 	text += "\n" // a heredoc at the very end needs a line end
 	src := []byte(text)
