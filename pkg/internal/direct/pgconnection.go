@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"terraform-resource/internal/lazy"
 )
 
 // The engines connect with lib/pq. This file declines where pgconn would read their settings otherwise.
@@ -79,11 +81,15 @@ func refuseDoubtfulPgEnvironment(s *settings) {
 	}
 }
 
+// setsDatabase finds the keyword `database`. pgconn takes it for `dbname` and lets the last one win,
+// while lib/pq sends both to the server in no fixed order. A false match only costs an engine's read.
+var setsDatabase = lazy.Regexp(`database[[:space:]]*=`)
+
 // spellForPgconn rewrites a URL so that pgconn, which reads it as libpq does,
 // finds what lib/pq finds through net/url. They differ on "@", "+" and "#".
 func spellForPgconn(text string) (string, bool) {
 	if !strings.HasPrefix(text, "postgres://") && !strings.HasPrefix(text, "postgresql://") {
-		return text, true
+		return text, !setsDatabase().MatchString(text)
 	}
 	address, err := url.Parse(text)
 	if err != nil || address.Fragment != "" {
