@@ -1,6 +1,8 @@
 package harness
 
 import (
+	"archive/zip"
+	"bytes"
 	"crypto/ed25519"
 	"encoding/pem"
 	"errors"
@@ -107,13 +109,35 @@ func SecretsIn(dir string, allowed func(path string) bool) error {
 		if !entry.Type().IsRegular() || keptByCheck || allowed(path) {
 			return nil
 		}
-		if info, err := entry.Info(); err != nil || info.Mode()&0o100 != 0 && info.Size() > 1<<20 { // a provider or an engine
-			return err
-		}
-		content, err := os.ReadFile(path)
-		if holdsSecret(string(content)) {
+		found, err := fileHoldsSecret(os.DirFS(filepath.Dir(path)), entry.Name())
+		if found {
 			return fmt.Errorf("a secret remains in %s", path)
 		}
 		return err
 	})
+}
+
+// fileHoldsSecret also looks inside a zip. A plan file is one, and embeds the backend's credentials.
+func fileHoldsSecret(dir fs.FS, name string) (bool, error) {
+	info, err := fs.Stat(dir, name)
+	if err != nil {
+		return false, err
+	}
+	isProviderOrEngine := info.Mode()&0o100 != 0 && info.Size() > 1<<20
+	if info.IsDir() || isProviderOrEngine {
+		return false, nil
+	}
+	content, err := fs.ReadFile(dir, name)
+	if err != nil {
+		return false, err
+	}
+	if archive, err := zip.NewReader(bytes.NewReader(content), int64(len(content))); err == nil {
+		for _, member := range archive.File {
+			found, err := fileHoldsSecret(archive, filepath.Clean(member.Name))
+			if found || err != nil {
+				return found, err
+			}
+		}
+	}
+	return holdsSecret(string(content)), nil
 }

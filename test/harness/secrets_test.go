@@ -68,3 +68,19 @@ func TestOnlyTheRescuedStateMayHoldASecret(t *testing.T) {
 		harness.Matches(t, record.complaints, p.complaint)
 	})
 }
+
+// A plan file is a zip, and holds the variables and the backend's credentials.
+func TestSearchForSecretsInAPlanFile(t *testing.T) {
+	type plan struct{ value, complaint string }
+	harness.Each(t, map[string]plan{
+		"without a secret": {"harmless", `^<nil>$`},
+		"with a secret":    {"canary-token", `^a secret remains in \S+/left$`},
+	}, func(t *testing.T, p plan) {
+		module, out := t.TempDir(), t.TempDir()
+		harness.WriteFile(t, filepath.Join(module, "main.tf"), `variable "token" {}`)
+		env := testenv.Environ(testenv.Offline(t))
+		testenv.Terraform.Run(t, module, env, "plan", "-var=token="+p.value, "-out="+filepath.Join(out, "left"))
+		err := harness.SecretsIn(out, func(string) bool { return false })
+		harness.Matches(t, fmt.Sprint(err), p.complaint)
+	})
+}
