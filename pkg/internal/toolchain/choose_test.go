@@ -95,7 +95,16 @@ var choices = map[string]choice{
 		path: tf115, installed: tf15, files: files{"repo/.terraform-version": "\xff\xfe1\x00.\x005\x00\r\x00\n\x00"},
 		want: `Terraform 1.5.7 ("1.5" in repo/.terraform-version)`,
 	},
-	"a version file that is no text": {path: tf115, files: files{"repo/.terraform-version": "canary\xe9\n"}, problem: []string{"cannot read repo/.terraform-version", "UTF-8"}},
+	"Latin-1 in a file of other tools": {path: tf115, files: files{"repo/.tool-versions": "# g\xe9n\xe9r\xe9\nnodejs 20\n"}, want: "Terraform 1.15.5 (first on PATH)"},
+	"Latin-1 beside a version": {
+		path: tf115, installed: tf15, files: files{"repo/.tool-versions": "# g\xe9n\xe9r\xe9\nterraform 1.5.7 # \xe9\n"},
+		want: `Terraform 1.5.7 ("1.5.7" in repo/.tool-versions)`,
+	},
+	"UTF-16 without a mark": {
+		path: tf115, files: files{"repo/.tool-versions": strings.Join(strings.Split("terraform 1.5.7\n", ""), "\x00") + "\x00"},
+		problem: []string{"cannot read repo/.tool-versions", "UTF-8"},
+	},
+	"a version file that is no text": {path: tf115, files: files{"repo/.terraform-version": "canary\xe9\n"}, problem: []string{"repo/.terraform-version does not hold a version"}},
 	"a broken version file":          {path: tf115, files: files{"repo/.terraform-version": "canary"}, problem: []string{"repo/.terraform-version does not hold a version"}},
 
 	"only .tofu files":        {path: tf115 + tofu, files: files{"repo/stacks/app/main.tofu": "", "repo/stacks/app/a_override.tf": ""}, want: "OpenTofu 1.11.5 (first on PATH)"},

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -75,13 +74,19 @@ func versionFileIn(input, dir string, kinds []Kind) (*versionFile, error) {
 	return nil, nil
 }
 
+// readText lets bytes that are not UTF-8 pass: .tool-versions belongs to other
+// tools too, and such a byte in one of their lines or in a comment does no harm.
 func readText(path string) (string, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return "", err
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), content)
-	return string(text), err
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(content))
+	// No tool's name would match in such a file, so its version would be ignored.
+	if strings.Contains(text, "\x00") {
+		return "", errors.New("it holds zero bytes, as UTF-16 without a byte order mark does")
+	}
+	return text, err
 }
 
 // entry returns the first version listed for tool, or the first line when tool is empty.
