@@ -7,7 +7,8 @@ import (
 	"terraform-resource/pkg/internal/state"
 )
 
-// Features is everything that differs between releases of the engines. No other package compares versions.
+// Features is what differs between releases of the engines. Other packages ask it and compare no
+// versions, except that package plan recognises a plan of 0.13 by the version in the plan's own text.
 type Features struct {
 	// Registry is the host of providers whose address names none.
 	Registry string
