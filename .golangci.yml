@@ -46,6 +46,7 @@ linters:
         test-support:
           files: ["**/pkg/**", "**/cmd/**", "!$test", "!**/plantest/**"]
           deny:
+            - {pkg: terraform-resource/internal/assert, desc: only for tests}
             - {pkg: terraform-resource/internal/testenv, desc: only for tests}
             - {pkg: terraform-resource/test, desc: only for tests}
         resource:

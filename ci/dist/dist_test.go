@@ -10,27 +10,21 @@ import (
 	"testing"
 	"time"
 
+	"terraform-resource/internal/assert"
 	"terraform-resource/internal/testenv"
 	"terraform-resource/test/harness"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestArchiveDependsOnContentAlone(t *testing.T) {
 	packed := func(content string, mode os.FileMode, age time.Duration) []byte {
 		dir := t.TempDir()
 		source, archive := filepath.Join(dir, "source"), filepath.Join(dir, "archive")
-		must(t, os.WriteFile(source, []byte(content), mode))
-		must(t, os.Chtimes(source, time.Time{}, time.Now().Add(-age)))
+		assert.Must(t, os.WriteFile(source, []byte(content), mode))
+		assert.Must(t, os.Chtimes(source, time.Time{}, time.Now().Add(-age)))
 		sum, err := pack(archive, "top", []file{{name: "a", path: source}}, time.Unix(1e9, 0))
-		must(t, err)
+		assert.Must(t, err)
 		written, err := os.ReadFile(archive)
-		must(t, err)
+		assert.Must(t, err)
 		if want := sha256.Sum256(written); !bytes.Equal(sum, want[:]) {
 			t.Errorf("the checksum is %x, not %x", sum, want)
 		}
@@ -47,12 +41,12 @@ func TestUnpackedArchiveRunsTheQuickstart(t *testing.T) {
 	// Links to the programs, since compressing them takes seconds.
 	bin, dir := t.TempDir(), t.TempDir()
 	for _, program := range []string{"check", "in", "out"} {
-		must(t, os.WriteFile(filepath.Join(bin, program), []byte("#!/bin/sh\nexec '"+filepath.Join(built, program)+`' "$@"`), 0o600))
+		assert.Must(t, os.WriteFile(filepath.Join(bin, program), []byte("#!/bin/sh\nexec '"+filepath.Join(built, program)+`' "$@"`), 0o600))
 	}
 	files, err := contents(testenv.Root(), bin)
-	must(t, err)
+	assert.Must(t, err)
 	_, err = pack(filepath.Join(dir, "release.tar.gz"), "release", files, time.Unix(1e9, 0))
-	must(t, err)
+	assert.Must(t, err)
 
 	env := testenv.Offline(t)
 	env["PATH"] = filepath.Dir(testenv.OpenTofu.Path(t)) + ":" + env["PATH"]

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"terraform-resource/internal/assert"
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/module"
@@ -51,25 +52,25 @@ func TestPlanAppliesInAFreshDirectory(t *testing.T) {
 		m := module.Load(dir, env.DataDir(dir), module.Dialect(engine.Kind))
 		engine.Run(t, dir, env.List(), "init")
 		w, err := Watch(m, build, nil)
-		must(t, err)
+		assert.Must(t, err)
 		file, planJSON := plantest.Plan(t, engine, dir, "-var=source_file=code.js")
 		summary, err := plan.Summarize(bytes.NewReader(planJSON))
-		must(t, err)
+		assert.Must(t, err)
 		in := finish(t, w, summary)
 		var names []string
 		for _, f := range append(in.Files, in.Generated...) {
 			names = append(names, f.Path)
 		}
-		equal(t, names, []string{"repo/tf/code.js", "repo/tf/inner.js", "repo/tf/main.tf", "out/app.zip", "repo/tf/.terraform/modules/m/inner.zip"})
+		assert.Equal(t, names, []string{"repo/tf/code.js", "repo/tf/inner.js", "repo/tf/main.tf", "out/app.zip", "repo/tf/.terraform/modules/m/inner.zip"})
 
 		build = files{"repo/tf/inner.js": "edited", "repo/tf/README.md": "edited", "plan": string(file)}.Write(t, source.Write(t, t.TempDir()))
 		dir = filepath.Join(build, "repo/tf")
 		found := changes(t, build, dir, in)
 		lists(t, found, "changed  repo/tf/inner.js")
-		must(t, RestoreInputs(build, found))
-		must(t, RestoreGenerated(build, dir, in))
+		assert.Must(t, RestoreInputs(build, found))
+		assert.Must(t, RestoreGenerated(build, dir, in))
 		engine.Run(t, dir, env.List(), "init")
-		must(t, RestoreGenerated(build, dir, in))
+		assert.Must(t, RestoreGenerated(build, dir, in))
 		engine.Run(t, dir, env.List(), "apply", filepath.Join(build, "plan"))
 	})
 }

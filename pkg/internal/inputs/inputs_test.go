@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"terraform-resource/internal/assert"
 	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/plan"
@@ -26,14 +27,14 @@ func watchIgnoring(t *testing.T, build string, ignored ...string) *Watcher {
 	t.Helper()
 	dir := filepath.Join(build, "repo/tf")
 	w, err := Watch(module.Load(dir, environ.Environ{}.DataDir(dir), module.Terraform), build, ignored)
-	must(t, err)
+	assert.Must(t, err)
 	return w
 }
 
 func finish(t *testing.T, w *Watcher, planned plan.Summary) plan.Inputs {
 	t.Helper()
 	in, _, err := w.Finish(planned)
-	must(t, err)
+	assert.Must(t, err)
 	return in
 }
 
@@ -125,8 +126,8 @@ func TestWhichFilesAreInputs(t *testing.T) {
 					got = append(got, map[bool]string{false: "~"}[f.Kept]+strings.TrimPrefix(f.Path, "repo/"))
 				}
 			}
-			equal(t, strings.Join(got, " "), c.want)
-			equal(t, in.Generated, nil)
+			assert.Equal(t, strings.Join(got, " "), c.want)
+			assert.Equal(t, in.Generated, nil)
 		})
 	}
 }
@@ -135,13 +136,13 @@ func TestLargeInputsAreGuardedByChecksum(t *testing.T) {
 	big := files{"repo/tf/main.tf": `output "o" { value = filemd5("image") }`, "repo/tf/image": strings.Repeat("x", inputLimit+1)}
 	build, w := watch(t, big)
 	in := finish(t, w, plan.Summary{})
-	equal(t, in.Files[0].Content, nil)
-	equal(t, changes(t, build, "repo/tf", in), nil)
+	assert.Equal(t, in.Files[0].Content, nil)
+	assert.Equal(t, changes(t, build, "repo/tf", in), nil)
 
 	files{"repo/tf/image": "", "repo/tf/new.tf": ""}.Write(t, build)
 	found := changes(t, build, "repo/tf", in)
-	mentions(t, RestoreInputs(build, found), "changed  repo/tf/image")
-	equal(t, changes(t, build, "repo/tf", in), found)
+	assert.Mentions(t, RestoreInputs(build, found), "changed  repo/tf/image")
+	assert.Equal(t, changes(t, build, "repo/tf", in), found)
 }
 
 func TestIgnoredFilesAreNotGuessed(t *testing.T) {
@@ -158,5 +159,5 @@ func TestManyAlternativesStayQuickAndCovered(t *testing.T) {
 		main += fmt.Sprintf("l%d = r.x.ok ? \"${local.l%[2]d}${local.l%[2]d}\" : local.l%[2]d\n", i, i-1)
 	}
 	_, w := watch(t, checkout, files{"repo/tf/main.tf": main + `read = file("t/${local.l40}.txt")` + "\n}"})
-	equal(t, finish(t, w, plan.Summary{}).Files[1].Path, "repo/tf/t/y.txt")
+	assert.Equal(t, finish(t, w, plan.Summary{}).Files[1].Path, "repo/tf/t/y.txt")
 }

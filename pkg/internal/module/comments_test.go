@@ -3,6 +3,8 @@ package module
 import (
 	"fmt"
 	"testing"
+
+	"terraform-resource/internal/assert"
 )
 
 func TestCommentHidingText(t *testing.T) {
@@ -21,8 +23,8 @@ func TestCommentHidingText(t *testing.T) {
 	} {
 		t.Run(fmt.Sprintf("%q", text), func(t *testing.T) {
 			line, found := CommentHidingText([]byte(text))
-			equal(t, line, want)
-			equal(t, found, want != none)
+			assert.Equal(t, line, want)
+			assert.Equal(t, found, want != none)
 		})
 	}
 }
@@ -33,6 +35,6 @@ func TestCommentsAreCheckedOnlyInHCLThatIsLoaded(t *testing.T) {
 		"main.tf": "", "main.tofu": hiding, "uncalled/main.tf": hiding,
 		"a.tf.json": `{"locals": {"a": "${ # in a string"` + "\r}}",
 	}.Write(t, t.TempDir())
-	must(t, load(dir, Terraform).CheckComments(dir))
-	mentions(t, load(dir, OpenTofu).CheckComments(dir), "  main.tofu:1\n")
+	assert.Must(t, load(dir, Terraform).CheckComments(dir))
+	assert.Mentions(t, load(dir, OpenTofu).CheckComments(dir), "  main.tofu:1\n")
 }

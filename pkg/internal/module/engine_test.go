@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"terraform-resource/internal/assert"
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/plan/plantest"
@@ -26,15 +27,15 @@ func TestOurBackendWins(t *testing.T) {
 		for _, block := range theirs {
 			dir := files{"main.tf": block, "override.tf": incomplete, "zzz_override.tf": block}.Write(t, t.TempDir())
 			undo, err := load(dir, Dialect(engine.Kind)).SetBackend("terraform {\n backend \"local\" {}\n}", "local")
-			must(t, err)
+			assert.Must(t, err)
 			engine.Run(t, dir, offline(t), "init")
 			if state := plantest.Read(t, dir, ".terraform/terraform.tfstate"); !bytes.Contains(state, []byte(`"type": "local"`)) {
 				t.Errorf("backend: %s", state)
 			}
-			equal(t, len(Files(dir, Terraform)), 3)
+			assert.Equal(t, len(Files(dir, Terraform)), 3)
 			undo()
 			left, _ := filepath.Glob(filepath.Join(dir, "*.tf"))
-			equal(t, len(left), 3)
+			assert.Equal(t, len(left), 3)
 		}
 	})
 }
@@ -50,9 +51,9 @@ func TestOurCloudBlockWins(t *testing.T) {
 		    workspaces { name = "w" }
 		  }
 		}`, "cloud")
-		must(t, err)
+		assert.Must(t, err)
 		_, err = engine.Try(t.Context(), t, dir, offline(t), "init", "-no-color")
-		mentions(t, err, "https://127.0.0.1:1/.well-known/terraform.json")
+		assert.Mentions(t, err, "https://127.0.0.1:1/.well-known/terraform.json")
 	})
 }
 
@@ -106,12 +107,12 @@ func TestEncryptionCarriesOverToAnotherDirectory(t *testing.T) {
 			}
 			testenv.OpenTofu.Run(t, dir, offline(t), "apply", "-auto-approve", key)
 			state := string(plantest.Read(t, dir, "terraform.tfstate"))
-			equal(t, strings.Contains(state, "readable"), false)
+			assert.Equal(t, strings.Contains(state, "readable"), false)
 
 			m := load(dir, OpenTofu)
-			equal(t, m.EarlyVariables(), []string{"key"})
+			assert.Equal(t, m.EarlyVariables(), []string{"key"})
 			scratch := files{"encryption.tf": string(m.Encryption()), "terraform.tfstate": state}.Write(t, t.TempDir())
-			equal(t, strings.Contains(testenv.OpenTofu.Run(t, scratch, offline(t), "state", "pull", key), "readable"), true)
+			assert.Equal(t, strings.Contains(testenv.OpenTofu.Run(t, scratch, offline(t), "state", "pull", key), "readable"), true)
 		})
 	}
 }

@@ -8,37 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
+	"terraform-resource/internal/assert"
 	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/plan/plantest"
 )
 
 type files = plantest.Files
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func mentions(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("want %q in: %v", part, err)
-		}
-	}
-}
 
 func load(dir string, dialect Dialect) *Module {
 	return Load(dir, environ.Environ{}.DataDir(dir), dialect)
@@ -49,10 +24,10 @@ func TestWhichFilesAreLoaded(t *testing.T) {
 		"a_override.tf": "", "b.tf": "", "b.tofu": "", "b.tf.json": "", "c.tofu.json": "", "override.tofu": "",
 		".hidden.tf": "", "backup.tf~": "", "directory.tf/x.tf": "", "terraform.tfvars": "", backendFile: "", importsFile: "",
 	}.Write(t, t.TempDir())
-	equal(t, Files(dir, Terraform), []string{"b.tf", "b.tf.json", "a_override.tf"})
-	equal(t, Files(dir, OpenTofu), []string{"b.tf.json", "b.tofu", "c.tofu.json", "a_override.tf", "override.tofu"})
-	equal(t, OwnFiles(dir, Terraform), []string{"b.tf", "b.tf.json"})
-	equal(t, UnreadByTerraform(dir), []string{"c.tofu.json"})
+	assert.Equal(t, Files(dir, Terraform), []string{"b.tf", "b.tf.json", "a_override.tf"})
+	assert.Equal(t, Files(dir, OpenTofu), []string{"b.tf.json", "b.tofu", "c.tofu.json", "a_override.tf", "override.tofu"})
+	assert.Equal(t, OwnFiles(dir, Terraform), []string{"b.tf", "b.tf.json"})
+	assert.Equal(t, UnreadByTerraform(dir), []string{"c.tofu.json"})
 }
 
 func TestEncryptionOverrides(t *testing.T) {
@@ -61,7 +36,7 @@ func TestEncryptionOverrides(t *testing.T) {
 		"main.tf":     settings("enforced = true\n method = method.a.old\n fallback {\n method = method.a.older\n fallback {}\n}"),
 		"override.tf": settings("enforced = false\n method = method.a.new\n fallback { method = method.a.old }"),
 	}.Write(t, t.TempDir()), OpenTofu)
-	equal(t, strings.Join(strings.Fields(string(m.Encryption())), " "),
+	assert.Equal(t, strings.Join(strings.Fields(string(m.Encryption())), " "),
 		"terraform { encryption { state { enforced = true method = method.a.new fallback { method = method.a.old } } } } locals { }")
 }
 
@@ -86,20 +61,20 @@ func TestRequirements(t *testing.T) {
 	}.Write(t, t.TempDir()), "root")
 
 	m := Load(dir, filepath.Join(dir, "data"), Terraform)
-	equal(t, m.RequiredVersions(), []Constraint{{">= 1.0", "versions.tf"}, {"< 3", "../child/override.tf"}})
-	equal(t, load(dir, OpenTofu).RequiredVersions()[0], Constraint{">= 1.8", "versions.tofu"})
-	equal(t, m.HasRemoteModules(), false)
+	assert.Equal(t, m.RequiredVersions(), []Constraint{{">= 1.0", "versions.tf"}, {"< 3", "../child/override.tf"}})
+	assert.Equal(t, load(dir, OpenTofu).RequiredVersions()[0], Constraint{">= 1.8", "versions.tofu"})
+	assert.Equal(t, m.HasRemoteModules(), false)
 	local := []Provider{{"dns", "acme/dns", "versions.tf"}, {"old", "acme/new", "a_override.tf"}, {"j", "acme/j", "../child/main.tf.json"}}
-	equal(t, m.Providers(), local)
+	assert.Equal(t, m.Providers(), local)
 
 	files{
 		"data/modules/modules.json": `{"Modules": [{"Key": "", "Dir": "."}, {"Key": "r", "Dir": "data/modules/r"}]}`,
 		"data/modules/r/main.tf":    "terraform {\n required_providers {\n r = { source = \"acme/r\" }\n}\n}",
 		"remote.tf":                 `module "r" { source = "acme/r/aws" }`,
 	}.Write(t, dir)
-	equal(t, m.Providers(), append(local, Provider{"r", "acme/r", "data/modules/r/main.tf"}))
-	equal(t, load(dir, Terraform).HasRemoteModules(), true)
-	equal(t, load(filepath.Join(dir, "absent"), Terraform).Providers(), nil)
+	assert.Equal(t, m.Providers(), append(local, Provider{"r", "acme/r", "data/modules/r/main.tf"}))
+	assert.Equal(t, load(dir, Terraform).HasRemoteModules(), true)
+	assert.Equal(t, load(filepath.Join(dir, "absent"), Terraform).Providers(), nil)
 }
 
 func TestEarlyVariables(t *testing.T) {
@@ -117,8 +92,8 @@ func TestEarlyVariables(t *testing.T) {
 			}`,
 		"b/main.tf": `module "c" { source = var.origin }`,
 	}.Write(t, t.TempDir()), OpenTofu)
-	equal(t, m.EarlyVariables(), []string{"origin", "release"})
-	equal(t, m.Encryption(), nil)
+	assert.Equal(t, m.EarlyVariables(), []string{"origin", "release"})
+	assert.Equal(t, m.Encryption(), nil)
 }
 
 func TestOverrides(t *testing.T) {
@@ -128,13 +103,13 @@ func TestOverrides(t *testing.T) {
 		return len(entries)
 	}
 	undo, err := Overrides(build, filepath.Join(build, "src"), []string{"extra/a_override.tf", "src/main.tf"}, []Override{{"extra/b.tf", "src/m"}})
-	must(t, err)
-	equal(t, string(plantest.Read(t, build, "src/a_override.tf"))+string(plantest.Read(t, build, "src/m/b.tf")), "ab")
+	assert.Must(t, err)
+	assert.Equal(t, string(plantest.Read(t, build, "src/a_override.tf"))+string(plantest.Read(t, build, "src/m/b.tf")), "ab")
 	undo()
-	equal(t, count(), 2)
+	assert.Equal(t, count(), 2)
 
 	_, err = Overrides(build, "src", []string{"extra/a_override.tf", "absent.tf", "extra", "extra/main.tf"}, []Override{{"extra/b.tf", "src/main.tf"}})
-	mentions(t, err, "`override_files[1]`: absent.tf does not exist", "extra is a directory", "would replace src/main.tf", "`module_override_files[0].dst`")
-	equal(t, errors.Is(err, fs.ErrNotExist), true)
-	equal(t, count(), 2)
+	assert.Mentions(t, err, "`override_files[1]`: absent.tf does not exist", "extra is a directory", "would replace src/main.tf", "`module_override_files[0].dst`")
+	assert.Equal(t, errors.Is(err, fs.ErrNotExist), true)
+	assert.Equal(t, count(), 2)
 }

@@ -5,8 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
+	"terraform-resource/internal/assert"
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/internal/plan/plantest"
 )
@@ -20,13 +19,6 @@ func summarize(t *testing.T, planJSON []byte) Summary {
 		t.Fatal(err)
 	}
 	return s
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Summary{}, drift{})); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
-	}
 }
 
 func TestLifeOfAnEnvironment(t *testing.T) {
@@ -53,22 +45,22 @@ func TestLifeOfAnEnvironment(t *testing.T) {
 
 		_, planJSON := plantest.Plan(t, engine, dir)
 		s := summarize(t, planJSON)
-		equal(t, s.Create, []string{"null_resource.a[0]", "null_resource.a[1]"})
-		equal(t, s.Outputs, outputs("n", "same"))
-		equal(t, s.Paths, []string{"out/app.zip"})
-		equal(t, string(s.Variables["n"]), "2")
+		assert.Equal(t, s.Create, []string{"null_resource.a[0]", "null_resource.a[1]"})
+		assert.Equal(t, s.Outputs, outputs("n", "same"))
+		assert.Equal(t, s.Paths, []string{"out/app.zip"})
+		assert.Equal(t, string(s.Variables["n"]), "2")
 
 		plantest.Run(t, engine, dir, "apply", "-auto-approve")
 		_, planJSON = plantest.Plan(t, engine, dir)
-		equal(t, summarize(t, planJSON).Counts(), "no changes")
+		assert.Equal(t, summarize(t, planJSON).Counts(), "no changes")
 
 		_, planJSON = plantest.Plan(t, engine, dir, "-var=n=1")
 		s = summarize(t, planJSON)
-		equal(t, s.Counts(), "1 to replace, 1 to delete")
-		equal(t, s.Outputs, outputs("n"))
+		assert.Equal(t, s.Counts(), "1 to replace, 1 to delete")
+		assert.Equal(t, s.Outputs, outputs("n"))
 
 		_, planJSON = plantest.Plan(t, engine, dir, "-destroy")
-		equal(t, summarize(t, planJSON).Counts(), "2 to delete")
+		assert.Equal(t, summarize(t, planJSON).Counts(), "2 to delete")
 	})
 }
 
@@ -89,8 +81,8 @@ func TestCountsAgreeWithTheEngineOnImportsAndForgetting(t *testing.T) {
 		`}.Write(t, dir)
 		_, planJSON := plantest.Plan(t, engine, dir)
 		s := summarize(t, planJSON)
-		equal(t, s.HasChanges, true)
-		equal(t, s.Counts(), "1 to import, 1 to forget")
+		assert.Equal(t, s.HasChanges, true)
+		assert.Equal(t, s.Counts(), "1 to import, 1 to forget")
 
 		applied := string(plantest.Run(t, engine, dir, "apply", "-auto-approve", "-no-color"))
 		want := "1 imported, 0 added, 0 changed, 0 destroyed, 1 forgotten."
@@ -118,11 +110,11 @@ func TestMovesImportsAndDrift(t *testing.T) {
 		plantest.Run(t, engine, dir, "init")
 		plantest.Run(t, engine, dir, "apply", "-auto-approve")
 		_, planJSON := plantest.Plan(t, engine, dir, "-refresh-only")
-		equal(t, summarize(t, planJSON).Counts(), "no changes")
+		assert.Equal(t, summarize(t, planJSON).Counts(), "no changes")
 
 		plantest.Files{"f.txt": "tampered"}.Write(t, dir)
 		_, planJSON = plantest.Plan(t, engine, dir, "-refresh-only")
-		equal(t, summarize(t, planJSON).Counts(), "1 to refresh")
+		assert.Equal(t, summarize(t, planJSON).Counts(), "1 to refresh")
 
 		plantest.Files{"main.tf": file + `
 			resource "terraform_data" "new" { triggers_replace = 2 }
@@ -143,9 +135,9 @@ func TestMovesImportsAndDrift(t *testing.T) {
 		`}.Write(t, dir)
 		_, planJSON = plantest.Plan(t, engine, dir)
 		s := summarize(t, planJSON)
-		equal(t, s.Counts(), "1 to create, 1 to update, 1 to replace, 1 to import, 1 to move, 1 to forget")
-		equal(t, s.Drifted, []string{"local_file.f"})
-		equal(t, s.DriftReport()[:4], []string{
+		assert.Equal(t, s.Counts(), "1 to create, 1 to update, 1 to replace, 1 to import, 1 to move, 1 to forget")
+		assert.Equal(t, s.Drifted, []string{"local_file.f"})
+		assert.Equal(t, s.DriftReport()[:4], []string{
 			"Changes made outside:", "  local_file.f was deleted; an apply would create it",
 			"Changes in the configuration:", "  update  terraform_data.edited",
 		})

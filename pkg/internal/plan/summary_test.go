@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"terraform-resource/internal/assert"
 )
 
 func TestSummaryOfRareChanges(t *testing.T) {
@@ -24,9 +26,9 @@ func TestSummaryOfRareChanges(t *testing.T) {
 	    {"address": "data.a.b", "mode": "data", "change": {"actions": ["delete"]}}]}
 	  Warning: text after the plan`))
 	got, _ := json.Marshal(s)
-	equal(t, string(got), `{"has_changes":true,"create":["a.kept"],"update":["a.both","a.noise","a.undone"],"replace":[],`+
+	assert.Equal(t, string(got), `{"has_changes":true,"create":["a.kept"],"update":["a.both","a.noise","a.undone"],"replace":[],`+
 		`"delete":["a.db (deposed 00ab)"],"import":[],"move":[],"forget":["a.kept"],"drifted":["a.both","a.noise","a.undone"],"outputs":[]}`)
-	equal(t, s.DriftReport(), []string{
+	assert.Equal(t, s.DriftReport(), []string{
 		"Changes made outside:",
 		"  a.both was changed; an apply would update it",
 		"  a.undone was changed; an apply would update it",
@@ -40,17 +42,17 @@ func TestDriftThatChangesNothingIsNoChange(t *testing.T) {
 	s := summarize(t, []byte(`{"format_version": "1.2",
 	  "resource_drift": [{"address": "a.b", "change": {"actions": ["update"], "before": {"n": 1}, "after": {"n": 2}}}],
 	  "resource_changes": [{"address": "a.b", "change": {"actions": ["no-op"]}}]}`))
-	equal(t, s.Counts(), "no changes")
-	equal(t, s.Drifted, []string{"a.b"})
+	assert.Equal(t, s.Counts(), "no changes")
+	assert.Equal(t, s.Drifted, []string{"a.b"})
 }
 
 func TestLargeNumbersAreNotRounded(t *testing.T) {
 	s := summarize(t, []byte(`{"format_version": "1.2", "variables": {"n": {"value": 9007199254740993}},
 	  "resource_drift": [{"address": "a.b", "change": {"actions": ["update"], "before": {"n": 9007199254740992}, "after": {"n": 9007199254740993}}}],
 	  "output_changes": {"huge": {"actions": ["create"], "before": null, "after": 1e400}}}`))
-	equal(t, s.Drifted, []string{"a.b"})
-	equal(t, s.Outputs, []string{"huge"})
-	equal(t, string(s.Variables["n"]), "9007199254740993")
+	assert.Equal(t, s.Drifted, []string{"a.b"})
+	assert.Equal(t, s.Outputs, []string{"huge"})
+	assert.Equal(t, string(s.Variables["n"]), "9007199254740993")
 }
 
 func TestSummarizeRefusesWhatItCannotRead(t *testing.T) {
@@ -104,27 +106,27 @@ func TestIdleEntriesOfProtect(t *testing.T) {
 	    {"address": "module.m[0].a.untargeted", "mode": "managed"},
 	    {"address": "module.m[0].data.a.b", "mode": "data"}]}]}}}}`))
 	g := Guards{Protect: []string{"a.new", "a.old", "module.m.a.*", "a.nwe", "data.a.read", "module.m.data.a.b"}}
-	equal(t, g.Idle(s), []string{"a.nwe", "data.a.read", "module.m.data.a.b"})
+	assert.Equal(t, g.Idle(s), []string{"a.nwe", "data.a.read", "module.m.data.a.b"})
 }
 
 func TestUnprotected(t *testing.T) {
 	g := Guards{Protect: []string{"a.db", `a.q["x.y"]`, "aws_*", "module.m", "b.c[0]", "d.e[*]"}}
-	equal(t, g.Unprotected([]string{" a.db", "a.db[1]", `a.q["x.y"]`, "aws_*", "aws_s3_*", "module.m.a.b", "d.e[*]", "a.*", "b.c"}), []string{"a.*", "b.c"})
+	assert.Equal(t, g.Unprotected([]string{" a.db", "a.db[1]", `a.q["x.y"]`, "aws_*", "aws_s3_*", "module.m.a.b", "d.e[*]", "a.*", "b.c"}), []string{"a.*", "b.c"})
 }
 
 func TestMaxDestroy(t *testing.T) {
 	s := Summary{Delete: []string{"a.x"}, Replace: []string{"a.y"}, Update: []string{"a.z"}, Forget: []string{"a.w"}}
-	equal(t, Guards{MaxDestroy: new(2), Protect: []string{"a.z"}}.Check(s), nil)
-	equal(t, Guards{MaxDestroy: new(1), Protect: []string{"a.y"}}.Check(s).Error(),
+	assert.Equal(t, Guards{MaxDestroy: new(2), Protect: []string{"a.z"}}.Check(s), nil)
+	assert.Equal(t, Guards{MaxDestroy: new(1), Protect: []string{"a.y"}}.Check(s).Error(),
 		"the plan would delete or replace 1 resource that `protect` covers, and 2 resources where `max_destroy` allows 1\n\n"+
 			"  replace  a.y  (`protect`: a.y)\n  delete   a.x\n\n"+
 			"If that is intended, take the addresses out of `protect` and raise `max_destroy` to 2 for this put.")
-	equal(t, []bool{Guards{}.Active(), Guards{MaxDestroy: new(0)}.Active()}, []bool{false, true})
+	assert.Equal(t, []bool{Guards{}.Active(), Guards{MaxDestroy: new(0)}.Active()}, []bool{false, true})
 }
 
 func TestMarkdown(t *testing.T) {
 	s := Summary{HasChanges: true, Create: []string{"a.b[\"`<img>\"]"}, Delete: []string{"a.old"}}
-	equal(t, string(s.Markdown("<b>\nprod", "\x1b[1m  + x = \"\n```\n</details>\"\n")), strings.Join([]string{
+	assert.Equal(t, string(s.Markdown("<b>\nprod", "\x1b[1m  + x = \"\n```\n</details>\"\n")), strings.Join([]string{
 		"### Plan for `<b> prod`: 1 to create, 1 to delete", "",
 		"> [!CAUTION]", "> This plan destroys **1 existing resource**.", "",
 		"**Delete (1)**", "", "- `a.old`", "",
@@ -143,7 +145,7 @@ func TestReportsStayBounded(t *testing.T) {
 		HasChanges: true, Create: many, Update: many, Replace: many, Delete: many,
 		Import: many, Move: many, Forget: many, Drifted: many, Outputs: many,
 	}
-	equal(t, len(s.DriftReport()), 12)
+	assert.Equal(t, len(s.DriftReport()), 12)
 	for _, unit := range []string{"`", "é", "  + line\n"} {
 		page := s.Markdown("prod", strings.Repeat(unit, 200_000))
 		if len(page) > markdownLimit || !utf8.Valid(page) || !bytes.HasSuffix(page, []byte("`plan.txt`.\n\n</details>\n")) {
@@ -156,7 +158,7 @@ func TestVariablesAreWhole(t *testing.T) {
 	long := `"` + strings.Repeat("x", 1<<20) + `"`
 	planJSON := `{"variables":{"long":{"value":` + long + `},"big":{"value":12345678901234567890},"other":{"value":1}}}`
 	values, err := Variables(strings.NewReader(planJSON), []string{"long", "big", "undeclared"})
-	equal(t, err, nil)
-	equal(t, len(values), 2)
-	equal(t, []string{string(values["long"]), string(values["big"])}, []string{long, "12345678901234567890"})
+	assert.Equal(t, err, nil)
+	assert.Equal(t, len(values), 2)
+	assert.Equal(t, []string{string(values["long"]), string(values["big"])}, []string{long, "12345678901234567890"})
 }

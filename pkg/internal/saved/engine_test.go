@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"terraform-resource/internal/assert"
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/internal/plan/plantest"
 )
@@ -37,11 +38,11 @@ func TestWhatAPlanFileTells(t *testing.T) {
 			t.Errorf("Prior = %q, %d, %v; state has %v", lineage, serial, ok, state)
 		}
 		version, _ := EngineVersion(second, second.Size())
-		equal(t, version, engine.Version)
-		equal(t, IsDestroy(second, second.Size()), false)
+		assert.Equal(t, version, engine.Version)
+		assert.Equal(t, IsDestroy(second, second.Size()), false)
 
 		destroy := planFile("-destroy")
-		equal(t, IsDestroy(destroy, destroy.Size()), engine != testenv.Terraform013)
+		assert.Equal(t, IsDestroy(destroy, destroy.Size()), engine != testenv.Terraform013)
 	})
 }
 

@@ -13,8 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
+	"terraform-resource/internal/assert"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/plan/plantest"
@@ -56,13 +55,6 @@ func sample() Manifest {
 	}
 }
 
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(plan.Summary{})); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
-	}
-}
-
 func forms(file io.Reader) Forms {
 	return Forms{File: file, JSON: strings.NewReader(sampleJSON), Text: strings.NewReader(sampleText)}
 }
@@ -95,18 +87,18 @@ func open(t *testing.T, state []byte, passphrase string) *Plan {
 	if err := errors.Join(saved.WritePlan(&file), saved.WriteJSON(&planJSON)); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, []string{file.String(), planJSON.String(), saved.Checksum}, []string{samplePlan, sampleJSON, sample().Checksum})
+	assert.Equal(t, []string{file.String(), planJSON.String(), saved.Checksum}, []string{samplePlan, sampleJSON, sample().Checksum})
 	return saved
 }
 
 func checkSample(t *testing.T, state []byte, passphrase string) {
 	t.Helper()
 	saved := open(t, state, passphrase)
-	equal(t, *saved.Manifest, sample())
+	assert.Equal(t, *saved.Manifest, sample())
 	var text strings.Builder
-	equal(t, saved.WriteText(&text), nil)
-	equal(t, text.String(), sampleText)
-	equal(t, saved.Encrypted, passphrase != "")
+	assert.Equal(t, saved.WriteText(&text), nil)
+	assert.Equal(t, text.String(), sampleText)
+	assert.Equal(t, saved.Encrypted, passphrase != "")
 }
 
 func TestFormat1StillOpens(t *testing.T) {
@@ -114,7 +106,7 @@ func TestFormat1StillOpens(t *testing.T) {
 	checkSample(t, plain, "")
 	checkSample(t, plantest.Read(t, "testdata/format-1-encrypted.tfstate"), fixturePassphrase)
 	checkSample(t, bytes.ReplaceAll(plain, []byte("/"), []byte(`\/`)), "")
-	equal(t, open(t, plain, "a key that it does not need").Encrypted, false)
+	assert.Equal(t, open(t, plain, "a key that it does not need").Encrypted, false)
 }
 
 func predecessorState() []byte {
@@ -128,12 +120,12 @@ func predecessorState() []byte {
 }
 
 func TestPredecessorsPlans(t *testing.T) {
-	equal(t, open(t, predecessorState(), "").Manifest, nil)
+	assert.Equal(t, open(t, predecessorState(), "").Manifest, nil)
 
 	theirs := storedOutputs(predecessorState())
 	ours := storedOutputs(encode(t, sample(), ""))
 	delete(ours, manifestOutput)
-	equal(t, ours, theirs)
+	assert.Equal(t, ours, theirs)
 
 	raw, err := Decode(strings.NewReader(samplePlan), "")
 	if err != nil {
@@ -143,7 +135,7 @@ func TestPredecessorsPlans(t *testing.T) {
 	if err := raw.WritePlan(&file); err != nil || raw.HasJSON() || raw.WriteJSON(io.Discard) == nil {
 		t.Errorf("WritePlan: %v, HasJSON: %v", err, raw.HasJSON())
 	}
-	equal(t, []string{file.String(), raw.Checksum}, []string{samplePlan, sample().Checksum})
+	assert.Equal(t, []string{file.String(), raw.Checksum}, []string{samplePlan, sample().Checksum})
 	if _, _, ok := Prior(strings.NewReader(samplePlan), int64(len(samplePlan))); ok {
 		t.Error("Prior read a file that is no zip")
 	}
@@ -206,11 +198,11 @@ func TestEncodeRefusesAnotherPlansChecksum(t *testing.T) {
 }
 
 func TestHolds(t *testing.T) {
-	equal(t, Holds([]string{planOutput, jsonOutput, manifestOutput}, nil), true)
-	equal(t, Holds([]string{planOutput, jsonOutput}, []string{"stateful_string", "stateful_string"}), true)
-	equal(t, Holds([]string{planOutput}, []string{"aws_instance"}), false)
-	equal(t, Holds([]string{planOutput, "url"}, nil), false)
-	equal(t, Holds(nil, nil), false)
+	assert.Equal(t, Holds([]string{planOutput, jsonOutput, manifestOutput}, nil), true)
+	assert.Equal(t, Holds([]string{planOutput, jsonOutput}, []string{"stateful_string", "stateful_string"}), true)
+	assert.Equal(t, Holds([]string{planOutput}, []string{"aws_instance"}), false)
+	assert.Equal(t, Holds([]string{planOutput, "url"}, nil), false)
+	assert.Equal(t, Holds(nil, nil), false)
 }
 
 func allocated(work func()) uint64 {
@@ -230,7 +222,7 @@ func TestLargePlansAreNotCopied(t *testing.T) {
 
 	used := allocated(func() {
 		s, err := plan.Summarize(strings.NewReader(planJSON))
-		equal(t, s.Create, []string{"a.b"})
+		assert.Equal(t, s.Create, []string{"a.b"})
 		if err := errors.Join(err, Encode(state, Manifest{}, forms(noise()), "")); err != nil {
 			t.Fatal(err)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"terraform-resource/internal/assert"
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/diagnose"
@@ -98,11 +99,7 @@ func expectProblem(t *testing.T, err error, wants ...string) {
 	if !errors.As(err, new(*diagnose.Problem)) {
 		t.Fatalf("want a problem, got %v", err)
 	}
-	for _, want := range wants {
-		if !strings.Contains(err.Error(), want) {
-			t.Errorf("want %q in:\n%v", want, err)
-		}
-	}
+	assert.Mentions(t, err, wants...)
 }
 
 func write(t *testing.T, path, text string) string {
