@@ -13,6 +13,7 @@ func (l *Log) Copy(w io.Writer, r io.Reader) error {
 	other := New(buffered)
 	l.secrets().mu.RLock()
 	other.known.patterns = slices.Clone(l.secrets().patterns)
+	other.known.public = slices.Clone(l.secrets().public)
 	l.secrets().mu.RUnlock()
 
 	stream := other.Stream()

@@ -46,6 +46,16 @@ func (l *Log) SetColour(on bool) {
 // Secret keeps values out of everything that is written from now on.
 func (l *Log) Secret(values ...string) { l.known.Add(values...) }
 
+// Public keeps values readable, such as the environment's name. A secret that lies
+// wholly inside one of them is not masked there. A secret that reaches beyond it is masked whole.
+func (l *Log) Public(values ...string) {
+	l.known.mu.Lock()
+	defer l.known.mu.Unlock()
+	for _, value := range values {
+		l.known.public = append(l.known.public, squeeze(value))
+	}
+}
+
 // Redact returns text as the log would print it.
 func (l *Log) Redact(text string) string { return l.secrets().Redact(text) }
 

@@ -3,6 +3,7 @@ package buildlog
 import (
 	"encoding/json"
 	"flag"
+	"io"
 	"net/url"
 	"strings"
 	"testing"
@@ -43,11 +44,32 @@ func TestRedaction(t *testing.T) {
 		"short":                  {"abc", []string{"abc\n"}, "abc\n"},
 		"ordinary":               {"production", []string{"production\n"}, "production\n"},
 		"a region":               {"eu-central-1", []string{"eu-central-1\n"}, "eu-central-1\n"},
+		"seven mixed letters":    {"XkQpZwT", []string{"XkQpZwT\n"}, "<redacted>\n"},
+		"seven small letters":    {"staging", []string{"staging\n"}, "staging\n"},
+		"shaped like a region":   {"my-password1", []string{"my-password1\n"}, "<redacted>\n"},
 		"a long word of its own": {"opensesame", []string{"opensesame\n"}, "<redacted>\n"},
 	} {
 		if got := streamed([]string{c.secret}, c.writes...); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestPublicValuesStayReadable(t *testing.T) {
+	const (
+		text = "env_name: review-1234-eu, 1234-eu, review-1234-eu:hunter2\n"
+		want = "env_name: review-1234-eu, <redacted>, review-1234-<redacted>\n"
+	)
+	log := New(io.Discard)
+	log.Secret("review-1234-eu", "eu:hunter2")
+	log.Public("review-1234-eu")
+	log.Secret("1234-eu")
+	if got := log.Redact(text); got != want {
+		t.Errorf("Redact gives %q", got)
+	}
+	var copied strings.Builder
+	if err := log.Copy(&copied, strings.NewReader(text)); err != nil || copied.String() != want {
+		t.Errorf("Copy gives %q, %v", copied.String(), err)
 	}
 }
 

@@ -26,12 +26,14 @@ const (
 type Secrets struct {
 	mu       sync.RWMutex
 	patterns []string // squeezed
+	public   []string // squeezed
 }
 
 // ordinary matches values that would garble a log if masked, and that protect
 // nothing: short words and numbers, and the words that logs are made of.
-var ordinary = lazy.Regexp(`(?i)^(.{0,5}|[a-z]{0,7}|[0-9.]{0,7}|terraform|opentofu|resource|provider|postgres|password|username|database|` +
-	`localhost|127\.0\.0\.1|0\.0\.0\.0/0|production|development|disabled|required|[a-z]{2}(-gov)?-[a-z]+-?[0-9][a-z]?|-----[A-Z0-9]+-----)$`)
+var ordinary = lazy.Regexp(`^(.{0,5}|[a-z]{0,7}|[0-9.]{0,7}|127\.0\.0\.1|0\.0\.0\.0/0|-----[A-Z0-9]+-----|` +
+	`[a-z]{2}(-gov)?-(north|south|east|west|central){1,2}-?[0-9][a-z]?|` +
+	`(?i:terraform|opentofu|resource|provider|postgres|password|username|database|localhost|production|development|disabled|required))$`)
 
 // Add registers each value in every spelling that a log is likely to show.
 func (s *Secrets) Add(values ...string) {
@@ -115,16 +117,26 @@ func (s *Secrets) cover(squeezed string) []bool {
 			if at < 0 {
 				break
 			}
+			from += at
+			if s.isPublic(squeezed, from, from+len(pattern)) {
+				continue
+			}
 			if hidden == nil {
 				hidden = make([]bool, len(squeezed))
 			}
-			from += at
 			for i := range len(pattern) {
 				hidden[from+i] = true
 			}
 		}
 	}
 	return hidden
+}
+
+// isPublic reports whether squeezed[start:end] lies wholly inside a public value.
+func (s *Secrets) isPublic(squeezed string, start, end int) bool {
+	return slices.ContainsFunc(s.public, func(value string) bool {
+		return len(value) >= end-start && strings.Contains(squeezed[max(0, end-len(value)):min(len(squeezed), start+len(value))], value)
+	})
 }
 
 // endsInside reports whether squeezed ends part of the way through a secret.
