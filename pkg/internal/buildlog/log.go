@@ -15,7 +15,7 @@ type Log struct {
 	mu     sync.Mutex
 	out    io.Writer
 	colour bool
-	known  Secrets
+	known  *Secrets
 	// find names more secrets, the first time that any are needed.
 	find func()
 }
@@ -26,14 +26,14 @@ func New(out io.Writer) *Log { return NewMasking(out, func() []string { return n
 // NewMasking is New with secrets that are looked for only once something is
 // written. A check that works writes nothing, and saves the time.
 func NewMasking(out io.Writer, secrets func() []string) *Log {
-	l := &Log{out: out}
+	l := &Log{out: out, known: &Secrets{}}
 	l.find = sync.OnceFunc(func() { l.known.Add(secrets()...) })
 	return l
 }
 
 func (l *Log) secrets() *Secrets {
 	l.find()
-	return &l.known
+	return l.known
 }
 
 // SetColour turns colour on or off.
@@ -48,13 +48,7 @@ func (l *Log) Secret(values ...string) { l.known.Add(values...) }
 
 // Public keeps values readable, such as the environment's name. A secret that lies
 // wholly inside one of them is not masked there. A secret that reaches beyond it is masked whole.
-func (l *Log) Public(values ...string) {
-	l.known.mu.Lock()
-	defer l.known.mu.Unlock()
-	for _, value := range values {
-		l.known.public = append(l.known.public, squeeze(value))
-	}
-}
+func (l *Log) Public(values ...string) { l.known.addPublic(values) }
 
 // Redact returns text as the log would print it.
 func (l *Log) Redact(text string) string { return l.secrets().Redact(text) }
@@ -104,12 +98,14 @@ func Count(n int, noun string) string {
 
 func (l *Log) message(s style, text string) { l.write(s, l.Redact(text)) }
 
-func (l *Log) write(s style, redacted string) {
+func (l *Log) write(s style, redacted string) { l.writeText(s, redacted+"\n") }
+
+func (l *Log) writeText(s style, redacted string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.colour {
 		redacted = s.paint(redacted)
 	}
 	// A broken log must not stop an apply from saving its state.
-	_, _ = io.WriteString(l.out, redacted+"\n")
+	_, _ = io.WriteString(l.out, redacted)
 }

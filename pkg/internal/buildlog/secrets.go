@@ -1,14 +1,10 @@
 package buildlog
 
 import (
-	"encoding/json"
-	"net/url"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
-	"terraform-resource/internal/lazy"
+	"github.com/gohugoio/go-radix"
 )
 
 // Mask stands where a secret was.
@@ -17,154 +13,135 @@ const Mask = "<redacted>"
 const (
 	// holdFrom is how many leading bytes of a secret make a stream wait for more.
 	holdFrom = 4
-	// minLine is the shortest line of a multi-line secret that is masked by itself.
-	minLine = 12
+	// The spellings of a secret take several times its size. So of one that has hugeSecret bytes or more,
+	// only the first hugeStart bytes are spelt out at once, and the rest when those turn up in a text.
+	hugeSecret = 1 << 20
+	hugeStart  = 1 << 10
 )
 
 // Secrets is a set of values to mask. Matching ignores white space, because
 // engines wrap and indent what they print. The zero value is empty.
+//
+// The patterns are kept in radix trees. An Aho-Corasick automaton takes a hundred
+// bytes for each byte of a pattern, and must be built again whenever one is added.
 type Secrets struct {
-	mu       sync.RWMutex
-	patterns []string // squeezed
-	public   []string // squeezed
+	mu sync.Mutex
+	// added has every value so far, since a put names the state's secrets each time that it reads them.
+	added          map[string]bool
+	secret, public *radix.Tree[struct{}]
+	// huge leads from the patterns of a huge secret's start to a function that adds the whole of it.
+	huge *radix.Tree[[]func()]
+	// starts has the first two bytes of each pattern. It spares most bytes of a log the trees.
+	starts *[256][256]bool
 }
 
-// ordinary matches values that would garble a log if masked, and that protect
-// nothing: short words and numbers, and the words that logs are made of.
-var ordinary = lazy.Regexp(`^(.{0,5}|[a-z]{0,7}|[0-9.]{0,7}|127\.0\.0\.1|0\.0\.0\.0/0|-----[A-Z0-9]+-----|` +
-	`[a-z]{2}(-gov)?-(north|south|east|west|central){1,2}-?[0-9][a-z]?|` +
-	`(?i:terraform|opentofu|resource|provider|postgres|password|username|database|localhost|production|development|disabled|required))$`)
+func (s *Secrets) lock() {
+	s.mu.Lock()
+	if s.added == nil {
+		s.added, s.starts = map[string]bool{}, new([256][256]bool)
+		s.secret, s.public, s.huge = radix.New[struct{}](), radix.New[struct{}](), radix.New[[]func()]()
+	}
+}
 
 // Add registers each value in every spelling that a log is likely to show.
 func (s *Secrets) Add(values ...string) {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	for _, value := range values {
-		if ordinary().MatchString(squeeze(value)) {
-			continue
-		}
-		for _, spelling := range spellings(strings.TrimSpace(value)) {
-			if pattern := squeeze(spelling); !ordinary().MatchString(pattern) && !slices.Contains(s.patterns, pattern) {
-				s.patterns = append(s.patterns, pattern)
-			}
+		if !s.added[value] {
+			s.added[value] = true
+			s.add(value)
 		}
 	}
 }
 
-func spellings(value string) []string {
-	all := []string{value, url.QueryEscape(value), url.PathEscape(value), strings.NewReplacer("${", "$${", "%{", "%%{").Replace(value)}
-	// Twice, for JSON inside a quoted string.
-	for _, text := range []string{value, unquoted(strconv.Quote(value)), jsonEscaped(value)} {
-		all = append(all, unquoted(strconv.Quote(text)), jsonEscaped(text))
+func (s *Secrets) add(value string) {
+	var ofStart []string
+	if len(value) >= hugeSecret {
+		ofStart = patterns(strings.ToValidUTF8(value[:hugeStart], "")) // the cut may fall inside a character
 	}
-	if strings.Contains(value, "\n") {
-		// A diff puts its own marks before each line.
-		for line := range strings.Lines(value) {
-			if len(squeeze(line)) >= minLine {
-				all = append(all, line)
-			}
+	if len(ofStart) == 0 {
+		s.insert(s.secret, patterns(value)...)
+		return
+	}
+	s.insert(s.secret, ofStart...)
+	addWhole := sync.OnceFunc(func() { s.insert(s.secret, patterns(value)...) })
+	for _, pattern := range ofStart {
+		others, _ := s.huge.Get(pattern)
+		s.huge.Insert(pattern, append(others, addWhole))
+	}
+}
+
+func (s *Secrets) addPublic(values []string) {
+	s.lock()
+	defer s.mu.Unlock()
+	for _, value := range values {
+		if pattern := squeeze(value); len(pattern) > holdFrom { // no secret fits into a shorter one
+			s.insert(s.public, pattern)
 		}
 	}
-	return all
 }
 
-func jsonEscaped(text string) string {
-	quoted, _ := json.Marshal(text) // a string always encodes
-	return unquoted(string(quoted))
+func (s *Secrets) insert(tree *radix.Tree[struct{}], patterns ...string) {
+	for _, pattern := range patterns {
+		tree.Insert(pattern, struct{}{})
+		s.starts[pattern[0]][pattern[1]] = true
+	}
 }
-
-func unquoted(quoted string) string { return quoted[1 : len(quoted)-1] }
 
 // Redact masks every secret in text.
-func (s *Secrets) Redact(text string) string { return s.redactAfter("", text) }
-
-// redactAfter masks text, counting a secret that began in the squeezed text before it.
-func (s *Secrets) redactAfter(before, text string) string {
-	hidden := s.cover(before + squeeze(text))
-	if hidden == nil {
-		return text
-	}
-	hidden = hidden[len(before):]
-	var out strings.Builder
-	masking := false
-	for i := range len(text) {
-		if isSpace(text[i]) {
-			if inside := masking && len(hidden) > 0 && hidden[0]; !inside || text[i] == '\n' {
-				out.WriteByte(text[i])
-				masking = false
-			}
-			continue
-		}
-		switch {
-		case !hidden[0]:
-			out.WriteByte(text[i])
-		case !masking:
-			out.WriteString(Mask)
-		}
-		masking, hidden = hidden[0], hidden[1:]
-	}
-	return out.String()
+func (s *Secrets) Redact(text string) string {
+	search := search{secrets: s}
+	search.feed(squeeze(text))
+	search.finish()
+	return masked(text, search.hidden)
 }
 
-// cover marks the bytes of squeezed that belong to a secret; nil means none.
-func (s *Secrets) cover(squeezed string) []bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	var hidden []bool
-	for _, pattern := range s.patterns {
-		for from := 0; ; from++ {
-			at := strings.Index(squeezed[from:], pattern)
-			if at < 0 {
-				break
-			}
-			from += at
-			if s.isPublic(squeezed, from, from+len(pattern)) {
-				continue
-			}
-			if hidden == nil {
-				hidden = make([]bool, len(squeezed))
-			}
-			for i := range len(pattern) {
-				hidden[from+i] = true
-			}
-		}
+// longestAt returns the lengths of the longest secret and the longest public value that squeezed starts with.
+func (s *Secrets) longestAt(squeezed string) (secret, public int) {
+	if !s.mayStart(squeezed) {
+		return 0, 0
 	}
-	return hidden
+	s.spellOutHuge(squeezed)
+	secretPattern, _, _ := s.secret.LongestPrefix(squeezed)
+	publicPattern, _, _ := s.public.LongestPrefix(squeezed)
+	return len(secretPattern), len(publicPattern)
 }
 
-// isPublic reports whether squeezed[start:end] lies wholly inside a public value.
-func (s *Secrets) isPublic(squeezed string, start, end int) bool {
-	return slices.ContainsFunc(s.public, func(value string) bool {
-		return len(value) >= end-start && strings.Contains(squeezed[max(0, end-len(value)):min(len(squeezed), start+len(value))], value)
+// mayGoOn reports whether squeezed is the start of a longer secret or public value.
+func (s *Secrets) mayGoOn(squeezed string) bool {
+	if len(squeezed) > maxPattern || !s.mayStart(squeezed) {
+		return false
+	}
+	s.spellOutHuge(squeezed)
+	longer := false
+	findLonger := radix.WalkFn[struct{}](func(pattern string, none struct{}) (radix.WalkFlag, struct{}, error) {
+		if pattern == squeezed {
+			return radix.WalkContinue, none, nil
+		}
+		longer = true
+		return radix.WalkStop, none, nil
 	})
+	// A walk fails only if its function does.
+	_ = s.secret.WalkPrefix(squeezed, findLonger)
+	_ = s.public.WalkPrefix(squeezed, findLonger)
+	return longer
 }
 
-// endsInside reports whether squeezed ends part of the way through a secret.
-func (s *Secrets) endsInside(squeezed string) bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for _, pattern := range s.patterns {
-		for end := squeezed[max(0, len(squeezed)-len(pattern)+1):]; ; end = end[1:] {
-			at := strings.Index(end, pattern[:holdFrom])
-			if at < 0 {
-				break
-			}
-			if end = end[at:]; strings.HasPrefix(pattern, end) {
-				return true
-			}
-		}
-	}
-	return false
+func (s *Secrets) mayStart(squeezed string) bool {
+	return len(squeezed) >= holdFrom && s.starts[squeezed[0]][squeezed[1]]
 }
 
-func isSpace(b byte) bool { return b == ' ' || b == '\n' || b == '\t' || b == '\r' }
-
-func squeeze(text string) string {
-	out := make([]byte, 0, len(text))
-	for i := range len(text) {
-		if !isSpace(text[i]) {
-			out = append(out, text[i])
+// spellOutHuge adds the whole of each huge secret whose start squeezed starts with.
+func (s *Secrets) spellOutHuge(squeezed string) {
+	for {
+		start, adders, found := s.huge.LongestPrefix(squeezed)
+		if !found {
+			return
+		}
+		s.huge.Delete(start)
+		for _, addWhole := range adders {
+			addWhole()
 		}
 	}
-	return string(out)
 }
