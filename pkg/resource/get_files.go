@@ -39,23 +39,25 @@ func (d outputDir) writeOutputs(s *state.Snapshot, log *buildlog.Log) error {
 	if s == nil {
 		s = &state.Snapshot{}
 	}
-	metadata := append(state.JSON(s.OutputValues()), '\n')
-	script, omitted := s.ShellScript()
+	var omitted []string
+	errs := []error{
+		d.stream("metadata", s.WriteJSON),
+		d.stream("metadata.json", s.WriteJSON),
+		d.stream("outputs.env", func(w io.Writer) (err error) {
+			omitted, err = s.WriteShellScript(w)
+			return err
+		}),
+		os.MkdirAll(d.path("outputs"), 0o755),
+	}
 	for _, name := range omitted {
 		log.Warnf("outputs.env leaves out %q: a shell cannot hold its value, or its name is taken.", name)
-	}
-	errs := []error{
-		d.write("metadata", metadata),
-		d.write("metadata.json", metadata),
-		d.write("outputs.env", script),
-		os.MkdirAll(d.path("outputs"), 0o755),
 	}
 	for name, output := range s.Outputs {
 		if name != filepath.Base(name) || !filepath.IsLocal(name) || name == "." || len(name) > 255 {
 			log.Warnf("outputs/ leaves out %q, which cannot be the name of a file.", name)
 			continue
 		}
-		errs = append(errs, d.write(filepath.Join("outputs", name), []byte(state.Text(output.Value))))
+		errs = append(errs, d.stream(filepath.Join("outputs", name), output.WriteText))
 	}
 	return errors.Join(errs...)
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"io"
 	"strings"
 
@@ -47,6 +48,16 @@ func (d *display) line(line string) {
 	d.log.Line(line)
 	if d.capture != nil {
 		_, _ = io.WriteString(d.capture, line+"\n") // it reports its failure when it is closed
+	}
+}
+
+// longLine is line for one that is too long to be noise, with its line break.
+func (d *display) longLine(line []byte) {
+	d.showSkipped()
+	d.afterBlank = false
+	_ = d.log.Copy(bytes.NewReader(line)) // only reading can fail
+	if d.capture != nil {
+		_, _ = d.capture.Write(line) // see line
 	}
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"strings"
@@ -58,6 +59,22 @@ func (e *Engine) newOutput(c command) *output {
 		o.display = newDisplay(e.Log.Stream(), c.capture)
 	}
 	return o
+}
+
+// longLine is longer than any line that tells of the engine's progress.
+const longLine = 1 << 20
+
+// Write takes stdout. terraform-exec writes it a line at a time, and so holds a large
+// output whole. Such a line goes straight to the display, which makes no copy of it.
+func (o *output) Write(line []byte) (int, error) {
+	mayBeState := o.stdoutFilter.inState || bytes.HasPrefix(line, []byte("{"))
+	if len(line) < longLine || o.display == nil || o.isJSON || mayBeState {
+		return o.stdout.Write(line)
+	}
+	o.stdoutFilter.flush()
+	o.spoke = true
+	o.display.longLine(line)
+	return len(line), nil
 }
 
 // jsonMessage is a line of stdout under -json. Its text is the line that people would otherwise see.

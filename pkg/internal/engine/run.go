@@ -115,7 +115,7 @@ func (e *Engine) supervise(ctx context.Context, c command, start starter) Result
 	stopWatching := supervisor{
 		processes: processes, output: out, signal: e.interruptSignal(), ignoresInterrupts: !c.visible, fallback: cancel, log: e.Log,
 	}.watch(ctx)
-	err := start(processCtx, env, out.stdout, out.stderr)
+	err := start(processCtx, env, out, out.stderr)
 	window.To = time.Now()
 	signalled := stopWatching()
 	out.close()

@@ -125,8 +125,18 @@ func WithSerial(text []byte, serial uint64) []byte {
 
 // SameOutputs returns nil if both snapshots have the same outputs. It names none of their values.
 func SameOutputs(before, after *Snapshot) error {
-	if !maps.EqualFunc(before.OutputValues(), after.OutputValues(), func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
+	if !maps.Equal(before.outputDigests(), after.outputDigests()) {
 		return errors.New("the outputs differ")
 	}
 	return nil
+}
+
+func (s *Snapshot) outputDigests() map[string]string {
+	digests := map[string]string{}
+	if s != nil {
+		for name, output := range s.Outputs {
+			digests[name] = fmt.Sprint(output.isString, output.digest)
+		}
+	}
+	return digests
 }

@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	tfjson "github.com/hashicorp/terraform-json"
+	"terraform-resource/pkg/internal/jsonscan"
 )
 
 // Why a state cannot be decoded. None of them quotes its content.
@@ -21,8 +21,8 @@ var (
 // Decode reads a format-4 state, and stops as soon as it has what depth asks
 // for. What follows the state is ignored: engines print warnings there.
 func Decode(r io.Reader, depth Depth) (*Snapshot, error) {
-	d := decoder{json: json.NewDecoder(r), seen: map[string]bool{}, providers: map[string]Provider{}}
-	d.json.UseNumber()
+	d := decoder{seen: map[string]bool{}, providers: map[string]Provider{}}
+	d.readFrom(r)
 	token, err := d.json.Token()
 	if errors.Is(err, io.EOF) {
 		return nil, ErrEmpty
@@ -48,11 +48,17 @@ func Decode(r io.Reader, depth Depth) (*Snapshot, error) {
 }
 
 type decoder struct {
+	source   io.Reader
 	json     *json.Decoder
 	seen     map[string]bool
 	snapshot Snapshot
 	// providers has each address that was parsed, since thousands of resources share a few.
 	providers map[string]Provider
+}
+
+func (d *decoder) readFrom(source io.Reader) {
+	d.source, d.json = source, json.NewDecoder(source)
+	d.json.UseNumber()
 }
 
 // skipped stands for a value that is not kept.
@@ -90,19 +96,29 @@ func (d *decoder) field() error {
 	return d.json.Decode(&skipped{})
 }
 
+// outputs hands the input to a scanner for a while, since a json.Decoder would hold a large value several times over.
 func (d *decoder) outputs() error {
-	var stored map[string]struct {
-		Value     any
-		Sensitive bool
-	}
-	if err := d.json.Decode(&stored); err != nil {
+	token, err := d.json.Token()
+	switch {
+	case err != nil, token == nil:
 		return err
+	case token != json.Delim('{'):
+		return ErrDamaged
 	}
-	d.snapshot.Outputs = make(map[string]tfjson.StateOutput, len(stored))
-	for name, output := range stored {
-		d.snapshot.Outputs[name] = tfjson.StateOutput{Value: output.Value, Sensitive: output.Sensitive}
+	scanner := jsonscan.New(io.MultiReader(strings.NewReader("{"), d.json.Buffered(), d.source))
+	scanner.KeepLongStrings = true
+	d.snapshot.Outputs = map[string]Output{}
+	err = scanner.Object(func(name string) (err error) {
+		d.snapshot.Outputs[name], err = readOutput(scanner)
+		return err
+	})
+
+	// A new json.Decoder takes over. It must first be led to the same place: after a member of an object.
+	d.readFrom(io.MultiReader(strings.NewReader(`{"outputs":{}`), scanner.Rest()))
+	for range 4 {
+		_, _ = d.json.Token() // they are our own
 	}
-	return nil
+	return err
 }
 
 // each calls item for every element of an array, or after every name in an

@@ -1,8 +1,11 @@
 package state
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -32,10 +35,42 @@ func (s *Snapshot) OutputValues() map[string]json.RawMessage {
 	values := map[string]json.RawMessage{}
 	if s != nil {
 		for name, output := range s.Outputs {
-			values[name] = JSON(output.Value)
+			var text bytes.Buffer
+			_ = output.writeJSON(&text) // a buffer never fails
+			values[name] = text.Bytes()
 		}
 	}
 	return values
+}
+
+// WriteJSON writes the outputs as one compact object, and a line break.
+func (s *Snapshot) WriteJSON(w io.Writer) error {
+	out := bufio.NewWriter(w) // it remembers the first error
+	_, _ = out.WriteString("{")
+	separator := ""
+	for _, name := range slices.Sorted(maps.Keys(s.Outputs)) {
+		_, _ = fmt.Fprintf(out, "%s%s:", separator, JSON(name))
+		_ = s.Outputs[name].writeJSON(out)
+		separator = ","
+	}
+	_, _ = out.WriteString("}\n")
+	return out.Flush()
+}
+
+// WithoutLargeValues returns a snapshot whose large outputs have no text. They can still be measured and compared.
+func (s *Snapshot) WithoutLargeValues() *Snapshot {
+	if s == nil || !slices.ContainsFunc(slices.Collect(maps.Values(s.Outputs)), Output.isLarge) {
+		return s
+	}
+	light := *s
+	light.Outputs = map[string]Output{}
+	for name, output := range s.Outputs {
+		if output.isLarge() {
+			output.pieces = nil
+		}
+		light.Outputs[name] = output
+	}
+	return &light
 }
 
 // Secrets returns the strings inside sensitive outputs, except those that
@@ -48,10 +83,13 @@ func (s *Snapshot) Secrets() []string {
 	public := map[string]bool{}
 	for _, output := range s.Outputs {
 		if output.Sensitive {
-			secret = append(secret, Strings(output.Value)...)
+			secret = append(secret, Strings(output.decoded())...)
 			continue
 		}
-		for _, text := range Strings(output.Value) {
+		if output.isLarge() { // decoding it would take several times its size
+			continue
+		}
+		for _, text := range Strings(output.decoded()) {
 			public[text] = true
 		}
 	}
@@ -78,21 +116,25 @@ func Strings(value any) []string {
 
 var notInShellName = lazy.Regexp(`^[0-9]|[^A-Za-z0-9_]`)
 
-// ShellScript renders the outputs as name='value' lines. Characters that a
-// shell name cannot hold become underscores. It also returns the outputs left
+// WriteShellScript writes the outputs as name='value' lines. Characters that a
+// shell name cannot hold become underscores. It returns the outputs left
 // out: those with a NUL, and those whose changed name is taken.
-func (s *Snapshot) ShellScript() (script []byte, omitted []string) {
+func (s *Snapshot) WriteShellScript(w io.Writer) (omitted []string, err error) {
+	out := bufio.NewWriter(w) // it remembers the first error
 	taken := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(s.Outputs)) {
+		output := s.Outputs[name]
 		variable := notInShellName().ReplaceAllString(name, "_")
-		text := Text(s.Outputs[name].Value)
 		_, exact := s.Outputs[variable]
-		if variable == "" || taken[variable] || exact && variable != name || strings.Contains(text, "\x00") {
+		hasNUL := slices.ContainsFunc(output.pieces, func(piece string) bool { return strings.Contains(piece, "\x00") })
+		if variable == "" || taken[variable] || exact && variable != name || hasNUL {
 			omitted = append(omitted, name)
 			continue
 		}
 		taken[variable] = true
-		script = append(script, variable+"='"+strings.ReplaceAll(text, "'", `'\''`)+"'\n"...)
+		_, _ = out.WriteString(variable + "=")
+		_ = output.writeQuoted(out, "'", func(piece string) string { return strings.ReplaceAll(piece, "'", `'\''`) })
+		_, _ = out.WriteString("\n")
 	}
-	return script, omitted
+	return omitted, out.Flush()
 }

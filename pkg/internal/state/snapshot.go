@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	tfjson "github.com/hashicorp/terraform-json"
 )
 
 // Depth says how much of a state is needed.
@@ -25,7 +23,7 @@ type Snapshot struct {
 	EngineVersion string
 	Serial        uint64
 	Lineage       string
-	Outputs       map[string]tfjson.StateOutput
+	Outputs       map[string]Output
 	Resources     []Resource
 	// Modified is set only for a state in a `storage` bucket, whose versions are times.
 	Modified time.Time

@@ -10,7 +10,6 @@ import (
 	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
-	tfjson "github.com/hashicorp/terraform-json"
 	"pgregory.net/rapid"
 )
 
@@ -23,7 +22,7 @@ func TestDecodeStopsEarly(t *testing.T) {
 	if s, err := Decode(cut(head), Head); err != nil || s.Serial != 3 || s.Lineage != "l" {
 		t.Errorf("head: %+v, %v", s, err)
 	}
-	if s, err := Decode(cut(head+`"outputs": {"a": {"value": 1.10}},`), Outputs); err != nil || Text(s.Outputs["a"].Value) != "1.10" {
+	if s, err := Decode(cut(head+`"outputs": {"a": {"value": 1.10}},`), Outputs); err != nil || s.Outputs["a"].Text() != "1.10" {
 		t.Errorf("outputs: %+v, %v", s, err)
 	}
 	if _, err := Decode(cut(head+`"outputs": {},`), Whole); !errors.Is(err, ErrDamaged) {
@@ -114,8 +113,11 @@ func TestAnyTextSurvivesTheShell(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.RuneFrom([]rune("'\"\\$`(){}!#;&|*\n\r\t aé世"))).Draw(t, "text")
-		script, _ := (&Snapshot{Outputs: map[string]tfjson.StateOutput{"a": {Value: text}}}).ShellScript()
-		got, err := exec.Command("sh", "-c", string(script)+`printf %s "$a"`).Output()
+		var script strings.Builder
+		if _, err := withOutputs(t, map[string]any{"a": text}).WriteShellScript(&script); err != nil {
+			t.Fatal(err)
+		}
+		got, err := exec.Command("sh", "-c", script.String()+`printf %s "$a"`).Output()
 		if err != nil || string(got) != text {
 			t.Fatalf("got %q, %v", got, err)
 		}
@@ -123,10 +125,12 @@ func TestAnyTextSurvivesTheShell(t *testing.T) {
 }
 
 func TestShellScriptLeavesOut(t *testing.T) {
-	script, omitted := (&Snapshot{Outputs: map[string]tfjson.StateOutput{
-		"a-b": {Value: "dash"}, "a_b": {Value: "exact"}, "nul": {Value: "\x00"}, "x;y": {Value: true},
-	}}).ShellScript()
-	if diff := cmp.Diff([]string{"a_b='exact'\nx_y='true'\n", "a-b", "nul"}, append([]string{string(script)}, omitted...)); diff != "" {
+	var script strings.Builder
+	omitted, err := withOutputs(t, map[string]any{"a-b": "dash", "a_b": "exact", "nul": "\x00", "x;y": true}).WriteShellScript(&script)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]string{"a_b='exact'\nx_y='true'\n", "a-b", "nul"}, append([]string{script.String()}, omitted...)); diff != "" {
 		t.Error(diff)
 	}
 }

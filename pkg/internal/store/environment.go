@@ -15,7 +15,7 @@ import (
 // says where the engine writes is also the one that commits what it wrote.
 type Environment struct {
 	Name string
-	// Before is nil if there was no state.
+	// Before is nil if there was no state. It lacks the text of large outputs.
 	Before *state.Snapshot
 	// AlwaysExists is set if the engine can work here without the environment having been created.
 	AlwaysExists bool
@@ -49,7 +49,7 @@ func (e Environment) at(snapshot *state.Snapshot) (Environment, error) {
 			Advice:  "Choose a name that does not end in " + backend.PlanSuffix + ", or apply that environment first, which removes its plan.",
 		}
 	}
-	e.Before = snapshot
+	e.Before = snapshot.WithoutLargeValues() // it is held while the engine runs, and prints those values again
 	return e, nil
 }
 
