@@ -79,7 +79,7 @@ func newBench(c benchCase) *bench {
 
 // cost is that of one run. Memory is in MiB.
 type cost struct {
-	wall, cpu             time.Duration
+	wall, cpu, ownCPU     time.Duration
 	peak, own             float64
 	runs, requests, bytes int
 }
@@ -90,7 +90,7 @@ func (b *bench) launch(who contender, dir string, stdin any, count bool, argv ..
 	env["TMPDIR"] = who.tmp
 	if count {
 		_ = os.Remove(b.runLog)
-		env["PATH"], env["BENCH_WATCH_MEMORY"] = b.counting+":"+env["PATH"], "1"
+		env["PATH"], env["BENCH_WATCH"] = b.counting+":"+env["PATH"], "1"
 	}
 	report, err := os.CreateTemp(who.tmp, "report")
 	harness.Must(b, err)
@@ -106,7 +106,7 @@ func (b *bench) launch(who contender, dir string, stdin any, count bool, argv ..
 	}
 	runs, _ := os.ReadFile(b.runLog) // there is none without a run
 	c := cost{runs: bytes.Count(runs, []byte("\n")), requests: len(b.proxy.Requests()), bytes: int(b.sent.Load())}
-	_, err = fmt.Sscan(harness.ReadFile(b, report.Name()), (*int64)(&c.wall), (*int64)(&c.cpu), &c.peak, &c.own)
+	_, err = fmt.Sscan(harness.ReadFile(b, report.Name()), (*int64)(&c.wall), (*int64)(&c.cpu), &c.peak, &c.own, (*int64)(&c.ownCPU))
 	harness.Must(b, err)
 	c.peak, c.own = c.peak/1024, c.own/1024
 	return c

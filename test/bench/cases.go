@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"time"
+
+	"terraform-resource/test/harness"
 )
 
 // step is what a case measures.
@@ -21,6 +23,8 @@ type benchCase struct {
 	name   string
 	step   step
 	module string
+	// varFile, if set, holds more variables for our put.
+	varFile harness.Map
 	// workspaces is how many others the backend holds.
 	workspaces int
 	latency    time.Duration

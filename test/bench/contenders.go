@@ -79,7 +79,12 @@ func (b *bench) run(who contender, s step, count bool) cost {
 		request["version"] = harness.Map{"env_name": who.env, "serial": "1"}
 		return b.launch(who, build, request, count, filepath.Join(who.bin, "in"), module)
 	}
-	request["params"] = harness.Map{"terraform_source": "module", "vars": harness.Map{"revision": revision}, "plan_only": s == planOnly, "plan_run": s == planRun}
+	params := harness.Map{"terraform_source": "module", "vars": harness.Map{"revision": revision}, "plan_only": s == planOnly, "plan_run": s == planRun}
+	if b.varFile != nil {
+		harness.WriteFile(b, filepath.Join(build, "vars.json"), harness.EncodeJSON(b, b.varFile))
+		params["var_files"] = []string{"vars.json"}
+	}
+	request["params"] = params
 	return b.launch(who, build, request, count, filepath.Join(who.bin, "out"), build)
 }
 

@@ -14,11 +14,10 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 )
 
 func main() {
-	rounds := flag.Int("rounds", 15, "timed runs of each contender; slow cases take a third")
+	rounds := flag.Int("rounds", 15, "timed runs of each contender; slow cases and growth rows take a third")
 	only := flag.String("only", "", "a pattern for the cases to run")
 	aws := flag.Bool("aws", false, "add the AWS provider, after `go run ./ci/tools aws`")
 	flag.Parse()
@@ -38,6 +37,7 @@ func main() {
 		}
 		report(c.name, measure(c, n))
 	}
+	reportGrowth(wanted, max(1, *rounds/3))
 }
 
 // figures are what one contender cost in one case.
@@ -67,8 +67,8 @@ func measure(c benchCase, rounds int) []figures {
 		for turn := range contenders {
 			i := (round + turn) % len(contenders)
 			cost := b.once(contenders[i], false)
-			all[i].wall = append(all[i].wall, float64(cost.wall)/float64(time.Millisecond))
-			all[i].cpu = append(all[i].cpu, float64(cost.cpu)/float64(time.Millisecond))
+			all[i].wall = append(all[i].wall, milliseconds(cost.wall))
+			all[i].cpu = append(all[i].cpu, milliseconds(cost.cpu))
 			all[i].peak = append(all[i].peak, cost.peak)
 		}
 	}

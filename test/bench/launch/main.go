@@ -1,5 +1,6 @@
 // Command launch runs a program and writes what it cost to file descriptor 3:
-// wall and CPU nanoseconds, the peak KiB of its largest process, and its own.
+// wall and CPU nanoseconds, the peak KiB of its largest process, and, with
+// BENCH_WATCH, the peak KiB and CPU nanoseconds of the program's own process.
 //
 // It is a program apart because Linux counts a parent's memory towards the
 // peak of the child that it starts, and the benchmark holds large states.
@@ -12,6 +13,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func main() {
@@ -22,11 +25,11 @@ func main() {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	own := make(chan int64, 1)
-	if os.Getenv("BENCH_WATCH_MEMORY") != "" {
-		go func() { own <- ownPeak(cmd.Process.Pid) }()
+	watched := make(chan ownCost, 1)
+	if os.Getenv("BENCH_WATCH") != "" {
+		go func() { watched <- watch(cmd.Process.Pid) }()
 	} else {
-		own <- 0
+		watched <- ownCost{}
 	}
 	err := cmd.Wait()
 	wall := time.Since(start)
@@ -35,16 +38,25 @@ func main() {
 		os.Exit(1)
 	}
 	cpu := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-	fmt.Fprintln(os.NewFile(3, "report"), wall.Nanoseconds(), cpu.Nanoseconds(), usage.Maxrss, <-own)
+	own := <-watched
+	fmt.Fprintln(os.NewFile(3, "report"), wall.Nanoseconds(), cpu.Nanoseconds(), usage.Maxrss, own.peak, own.cpu.Nano())
 }
 
-// ownPeak follows a process's high-water mark until the process is gone. The kernel's total would include its children.
-func ownPeak(pid int) (peak int64) {
+type ownCost struct {
+	peak int64
+	cpu  unix.Timespec
+}
+
+// watch follows a process until it is gone. The kernel's totals would include its children.
+func watch(pid int) (own ownCost) {
+	// This is how clock_getcpuclockid(3) names a process's CPU clock on Linux.
+	clock := int32(^pid<<3 | 2)
 	for ; ; time.Sleep(200 * time.Microsecond) {
+		_ = unix.ClockGettime(clock, &own.cpu) // once the process is gone, the last reading stands
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 		_, rest, _ := bytes.Cut(status, []byte("VmHWM:"))
-		if _, err := fmt.Sscan(string(rest), &peak); err != nil {
-			return peak
+		if _, err := fmt.Sscan(string(rest), &own.peak); err != nil {
+			return own
 		}
 	}
 }
