@@ -53,50 +53,53 @@ linters:
           files: ["**/pkg/internal/**"]
           deny: [{pkg: terraform-resource/pkg/resource, desc: imports point down}]
         workdir:
-          files: ["**/pkg/internal/{store,engine,direct,credentials,providers,toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{store,engine,direct,credentials,providers,toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/workdir, desc: imports point down}]
         store:
-          files: ["**/pkg/internal/{engine,direct,credentials,providers,toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{engine,direct,credentials,providers,toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/store, desc: imports point down}]
         engine:
-          files: ["**/pkg/internal/{direct,credentials,providers,toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{direct,credentials,providers,toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/engine, desc: imports point down}]
         direct:
-          files: ["**/pkg/internal/{credentials,providers,toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{credentials,providers,toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/direct, desc: imports point down}]
         credentials:
-          files: ["**/pkg/internal/{providers,toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{providers,toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/credentials, desc: imports point down}]
         providers:
-          files: ["**/pkg/internal/{toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/providers, desc: imports point down}]
         toolchain:
-          files: ["**/pkg/internal/{saved,inputs,vars,module,plan,config,state,jsonscan,diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{saved,inputs,vars,module,plan,config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/toolchain, desc: imports point down}]
         saved:
-          files: ["**/pkg/internal/{inputs,vars,module,plan,config,state,jsonscan,diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{inputs,vars,module,plan,config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/saved, desc: imports point down}]
         inputs:
-          files: ["**/pkg/internal/{vars,module,plan,config,state,jsonscan,diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{vars,module,plan,config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/inputs, desc: imports point down}]
         vars:
-          files: ["**/pkg/internal/{module,plan,config,state,jsonscan,diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{module,plan,config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/vars, desc: imports point down}]
         module:
-          files: ["**/pkg/internal/{plan,config,state,jsonscan,diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{plan,config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/module, desc: imports point down}]
         plan:
-          files: ["**/pkg/internal/{config,state,jsonscan,diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/plan, desc: imports point down}]
         config:
-          files: ["**/pkg/internal/{state,jsonscan,diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/config, desc: imports point down}]
         state:
-          files: ["**/pkg/internal/{jsonscan,diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/state, desc: imports point down}]
         jsonscan:
-          files: ["**/pkg/internal/{diagnose,buildlog,environ,concourse}/**"]
+          files: ["**/pkg/internal/{secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/jsonscan, desc: imports point down}]
+        secret:
+          files: ["**/pkg/internal/{diagnose,buildlog,environ,concourse}/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/secret, desc: imports point down}]
         diagnose:
           files: ["**/pkg/internal/{buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/diagnose, desc: imports point down}]

@@ -13,6 +13,7 @@ func TestLegacy(t *testing.T)        { harness.Scripts(t, "scripts/legacy", nil)
 func TestCompatibility(t *testing.T) { harness.Scripts(t, "scripts/compat", nil) }
 func TestDiagnosis(t *testing.T)     { harness.Scripts(t, "scripts/diagnosis", nil) }
 func TestSafety(t *testing.T)        { harness.Scripts(t, "scripts/safety", nil) }
+func TestSecrets(t *testing.T)       { harness.Scripts(t, "scripts/secrets", nil) }
 
 func TestStorage(t *testing.T) {
 	harness.Scripts(t, "scripts/storage", map[string]harness.Command{"fill": fill, "headers": headers})

@@ -15,6 +15,7 @@ import (
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/store"
+	"terraform-resource/pkg/internal/store/backend"
 	"terraform-resource/pkg/internal/vars"
 )
 
@@ -106,6 +107,11 @@ func newSession(s step, dir string, grace grace) (_ session, err error) {
 			Summary: fmt.Sprintf("env.TF_WORKSPACE is %q, but the environment is %q", workspace, made.name),
 			Advice:  "The environment's name selects the workspace. Remove TF_WORKSPACE, and set `env_name` instead.",
 		}
+	}
+	// Concourse shows all of these anyway, and the commands that we print are of no use without them.
+	s.log.Public(made.name, made.name+backend.PlanSuffix)
+	for _, variable := range buildVariables {
+		s.log.Public(s.tools.Env.Get(variable))
 	}
 	states := store.New(s.config.State, s.tools.Access())
 	defer states.Close()

@@ -113,7 +113,8 @@ func (s session) storePlan(ctx context.Context, states store.Store, env store.En
 	}
 	manifest.Checksum = fmt.Sprintf("%x", hash.Sum(nil))
 	manifest.Lineage, manifest.Serial = planned.lineage, planned.serial
-	manifest.Summary, manifest.Inputs = review.Summary, review.Inputs
+	// A get publishes the summary, and does not know this put's secrets.
+	manifest.Summary, manifest.Inputs = review.Summary.Masked(s.log.Redact), review.Inputs
 	manifest.Created = time.Now().UTC().Truncate(time.Second)
 
 	forms := saved.Forms{File: io.NewSectionReader(planFile, 0, planFile.Size()), JSON: planJSON, Text: text}

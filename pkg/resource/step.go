@@ -31,7 +31,15 @@ func begin(ctx context.Context, verb config.Verb, request Request, buildDir stri
 	env := inherited.With(decoded.Env)
 
 	s := step{config: decoded, relay: buildlog.NewRelay(ctx, out)}
-	s.log = buildlog.NewMasking(s.relay, func() []string { return append(config.EnvSecrets(inherited), decoded.Secrets()...) })
+	s.log = buildlog.NewMasking(s.relay, func() []string {
+		secrets := append(config.EnvSecrets(inherited), decoded.Secrets()...)
+		// A put learns the secrets among the variables from its module, which the other steps lack.
+		if _, unlocks := decoded.Task().(config.Unlock); verb != config.Put || unlocks {
+			secrets = append(secrets, decoded.SecretsByName(env)...)
+		}
+		return secrets
+	})
+	s.log.Public(decoded.EnvName, request.Version.EnvName)
 	s.log.SetColour(env.Get("NO_COLOR") == "")
 	for _, warning := range decoded.Warnings {
 		s.log.Warnf("%s", warning)

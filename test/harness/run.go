@@ -101,6 +101,8 @@ func (r *Run) Wait() *Result {
 		broken = append(broken, r.readAnswer(result))
 		if r.program == "out" {
 			broken = append(broken, secretsLeft(result, r.inputs))
+		} else if r.program == "in" {
+			broken = append(broken, secretsPublished(result))
 		}
 	}
 	if err := errors.Join(broken...); err != nil {

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -85,6 +86,13 @@ func secretsLeft(put *Result, inputs string) error {
 		return path == rescued
 	}
 	return errors.Join(SecretsIn(put.Dir, allowed), SecretsIn(put.TempDir, allowed))
+}
+
+// secretsPublished returns an error if a get has written a secret into a file that is meant for reviewers.
+func secretsPublished(get *Result) error {
+	return SecretsIn(get.Dir, func(path string) bool {
+		return !slices.Contains([]string{"plan.txt", "plan.md", "plan_summary.json"}, filepath.Base(path))
+	})
 }
 
 var copyCommand = regexp.MustCompile(`(?m)^  (?:cp|fly intercept .* -- cat) '?(/.*\.tfstate)'? (?:< /dev/null > )?errored\.tfstate$`)

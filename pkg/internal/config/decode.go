@@ -32,14 +32,8 @@ type Decoded struct {
 	source Settings
 }
 
-// SourceSecrets returns the credentials that every step of the resource knows.
-func (d Decoded) SourceSecrets() []string { return d.source.secrets() }
-
 // SourceProtect returns `protect` as it stands under source, even if params replaces it.
 func (d Decoded) SourceProtect() []string { return d.source.change.Protect }
-
-// Secrets returns the credentials in source and params.
-func (d Decoded) Secrets() []string { return append(d.secrets(), d.SourceSecrets()...) }
 
 // Decode merges source with params and validates the result, reporting every
 // fault at once. For a put, paths are anchored at buildDir and checked.

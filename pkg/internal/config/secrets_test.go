@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"terraform-resource/pkg/internal/buildlog"
+	"terraform-resource/pkg/internal/environ"
 )
 
 // Each request holds secrets that start with "hidden" and plain values that start with "shown".
@@ -19,7 +20,7 @@ func TestSecrets(t *testing.T) {
 		`{"backend_config": {"conn_str": "postgres://u:hidden-url@shown-host/db?sslpassword=hidden-query"}}`,
 		`{"backend_config": {"conn_str": "host=shown-host password='hidden-quoted' dbname=shown-db"}}`,
 		`{"backend_config": {"conn_str": "host=shown-host password = hidden-spaced dbname=shown-db"}}`,
-		`{"backend_config": {"address": "https://u:hidden-basic@shown-host/s?token=hidden-query&ref=shown-ref", "headers": {"X-Auth": "hidden-header"}}}`,
+		`{"backend_config": {"address": "https://u:hidden-basic@shown-host/s?token=hidden-query&jwt=hidden-jwt&ref=shown-ref", "headers": {"X-Auth": "hidden-header"}}}`,
 		`{"storage": {"bucket": "shown-bucket", "access_key_id": "hidden-access", "secret_access_key": "hidden-secret"}}`,
 		`{"private_key": "hidden-key", "plan_encryption_key": "hidden-phrase", "registry_tokens": {"shown-host": "hidden-token"},
 			"git_credentials": [{"host": "shown-host", "username": "shown-user", "password": "hidden-git"}], "engine_mirror": "https://u:hidden-mirror@shown-host"}`,
@@ -31,6 +32,7 @@ func TestSecrets(t *testing.T) {
 		decoded, _ := Decode(Check, Request{Source: []byte(source)}, "")
 		var secrets buildlog.Secrets
 		secrets.Add(decoded.Secrets()...)
+		secrets.Add(decoded.SecretsByName(environ.Of(decoded.Env))...)
 		for _, word := range strings.FieldsFunc(source, func(c rune) bool { return slices.Contains([]rune("\"\\':@?&= \n\t"), c) }) {
 			masked := secrets.Redact(word) != word
 			if strings.HasPrefix(word, "hidden") && !masked || strings.HasPrefix(word, "shown") && masked {

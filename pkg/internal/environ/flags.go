@@ -2,6 +2,7 @@ package environ
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,6 +57,34 @@ func (e Environ) Flags(command string) Flags {
 	specific, _ := parseFlags(e.Get(commandVariable(command)))
 	general, _ := parseFlags(e.Get(flagsVariable))
 	return append(specific, general...)
+}
+
+// AllFlags returns the user's flags for every command.
+func (e Environ) AllFlags() Flags {
+	var all Flags
+	for name, text := range e.All() {
+		if strings.HasPrefix(name, flagsVariable) {
+			flags, _ := parseFlags(text)
+			all = append(all, flags...)
+		}
+	}
+	return all
+}
+
+// Variables yields the name and the text of each variable of the module that TF_VAR_* or a -var flag sets.
+func (e Environ) Variables() iter.Seq2[string, string] {
+	return func(yield func(name, text string) bool) {
+		for name, text := range e.All() {
+			if variable, isVariable := strings.CutPrefix(name, "TF_VAR_"); isVariable && !yield(variable, text) {
+				return
+			}
+		}
+		for _, flag := range e.AllFlags().Named("var") {
+			if name, text, _ := strings.Cut(flag.Value, "="); !yield(name, text) {
+				return
+			}
+		}
+	}
 }
 
 // BackendFlags returns the -backend-config flags, which every init needs.

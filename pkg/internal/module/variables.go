@@ -23,6 +23,8 @@ type Variable struct {
 	// Defaults holds every `default`, overridden ones too. A required variable has none.
 	Defaults                      []Argument
 	Sensitive, Ephemeral, NotNull bool
+	// NotSensitive is set by an explicit `sensitive = false`.
+	NotSensitive bool
 }
 
 // Variables returns the root module's variables by name. They are complete
@@ -70,7 +72,8 @@ func (v *Variable) apply(block *Block) {
 		case "default":
 			v.Defaults = append(v.Defaults, argument)
 		case "sensitive":
-			v.Sensitive = !isFalse(argument.Expr)
+			v.NotSensitive = isFalse(argument.Expr)
+			v.Sensitive = !v.NotSensitive
 		case "ephemeral":
 			v.Ephemeral = !isFalse(argument.Expr)
 		case "nullable":

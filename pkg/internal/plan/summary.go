@@ -70,6 +70,23 @@ func (s *Summary) normalize() {
 	}
 }
 
+// Masked returns what is published of a summary, with mask applied to each name. A secret can be an instance's key.
+func (s Summary) Masked(mask func(string) string) Summary {
+	for _, c := range append(s.categories(), category{addresses: &s.Drifted}, category{addresses: &s.Outputs}) {
+		names := slices.Clone(*c.addresses)
+		for i, name := range names {
+			names[i] = mask(name)
+		}
+		*c.addresses = names
+	}
+	movedFrom := map[string]string{}
+	for to, from := range s.MovedFrom {
+		movedFrom[mask(to)] = mask(from)
+	}
+	s.MovedFrom = movedFrom
+	return s
+}
+
 // Counts describes the plan in one line, such as "2 to create, 1 to replace".
 func (s Summary) Counts() string {
 	var parts []string

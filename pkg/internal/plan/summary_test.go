@@ -157,8 +157,8 @@ func TestReportsStayBounded(t *testing.T) {
 func TestVariablesAreWhole(t *testing.T) {
 	long := `"` + strings.Repeat("x", 1<<20) + `"`
 	planJSON := `{"variables":{"long":{"value":` + long + `},"big":{"value":12345678901234567890},"other":{"value":1}}}`
-	values, err := Variables(strings.NewReader(planJSON), []string{"long", "big", "undeclared"})
+	values, err := Variables(strings.NewReader(planJSON))
 	assert.Equal(t, err, nil)
-	assert.Equal(t, len(values), 2)
+	assert.Equal(t, len(values), 3)
 	assert.Equal(t, []string{string(values["long"]), string(values["big"])}, []string{long, "12345678901234567890"})
 }

@@ -5,22 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"slices"
 
 	"terraform-resource/pkg/internal/jsonscan"
 )
 
-// Variables returns the planned values of the named root variables, whole, from a plan's JSON form.
-func Variables(planJSON io.Reader, names []string) (map[string]json.RawMessage, error) {
+// Variables returns the planned values of the root variables, whole, from a plan's JSON form.
+func Variables(planJSON io.Reader) (map[string]json.RawMessage, error) {
 	values := map[string]json.RawMessage{}
 	s := jsonscan.New(planJSON)
 	s.KeepLongStrings = true
-	variable := func(name string) error {
-		if !slices.Contains(names, name) {
-			return s.Skip()
-		}
-		return readVariable(s, name, values)
-	}
+	variable := func(name string) error { return readVariable(s, name, values) }
 	err := s.Member("variables", func() error { return cmp.Or(s.Object(variable), jsonscan.ErrStop) })
 	if errors.Is(err, jsonscan.ErrStop) {
 		return values, nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"terraform-resource/pkg/internal/jsonscan"
+	"terraform-resource/pkg/internal/secret"
 )
 
 // Why a state cannot be decoded. None of them quotes its content.
@@ -171,19 +172,30 @@ func (d *decoder) resources() error {
 	})
 }
 
+// verbatim is a value of any type, whose numbers keep all their digits.
+type verbatim struct{ value any }
+
+func (v *verbatim) UnmarshalJSON(text []byte) error {
+	v.value = secret.Decode(string(text))
+	return nil
+}
+
 type storedResource struct {
 	Module, Mode, Type, Name, Provider string
 	Instances                          []storedInstance
 }
 
 type storedInstance struct {
-	IndexKey any `json:"index_key"`
+	IndexKey verbatim `json:"index_key"`
 	Deposed  string
 	Status   string
 	// OpenTofu names the provider here when its block has for_each.
 	Provider   string
-	Attributes struct{ ID any }
-	Flat       struct{ ID any } `json:"attributes_flat"`
+	Attributes struct{ ID verbatim }
+	Flat       struct{ ID verbatim } `json:"attributes_flat"`
+	// SensitivePaths lead to the attributes that the engine hides, whose values become secrets.
+	SensitivePaths [][]pathStep `json:"sensitive_attributes"`
+	secrets        []string
 }
 
 func (d *decoder) resource(s storedResource) (Resource, error) {
@@ -200,10 +212,10 @@ func (d *decoder) resource(s storedResource) (Resource, error) {
 	}
 	for _, stored := range s.Instances {
 		instance := Instance{Address: resource.Address, Deposed: stored.Deposed, Tainted: stored.Status == "tainted"}
-		if stored.IndexKey != nil {
-			instance.Address += indexStep(stored.IndexKey)
+		if stored.IndexKey.value != nil {
+			instance.Address += indexStep(stored.IndexKey.value)
 		}
-		for _, id := range []any{stored.Attributes.ID, stored.Flat.ID} {
+		for _, id := range []any{stored.Attributes.ID.value, stored.Flat.ID.value} {
 			if id != nil {
 				instance.ID = Text(id)
 			}
@@ -212,6 +224,7 @@ func (d *decoder) resource(s storedResource) (Resource, error) {
 			s.Provider = stored.Provider
 		}
 		resource.Instances = append(resource.Instances, instance)
+		d.snapshot.sensitiveAttributes = append(d.snapshot.sensitiveAttributes, stored.secrets...)
 	}
 	if _, parsed := d.providers[s.Provider]; !parsed {
 		provider, err := parseProviderConfig(s.Provider)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"terraform-resource/pkg/internal/jsonscan"
+	"terraform-resource/pkg/internal/secret"
 )
 
 const (
@@ -72,20 +73,13 @@ func (o Output) isLarge() bool { return o.Size >= pieceSize }
 // decoded returns the value as encoding/json would, except that a string is the list of its pieces.
 func (o Output) decoded() any {
 	if !o.isString {
-		return decodeText(o.Text())
+		return secret.Decode(o.Text())
 	}
 	var pieces []any
 	for _, piece := range o.pieces {
 		pieces = append(pieces, piece)
 	}
 	return pieces
-}
-
-func decodeText(text string) (value any) {
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	_ = decoder.Decode(&value) // an outputReader wrote it
-	return value
 }
 
 // readOutput consumes one member of a state's outputs.
@@ -171,5 +165,5 @@ func (r *outputReader) finish() []string {
 		return []string{r.last.String()}
 	}
 	// Engines sort an object's keys, and other tools may not. A value this small can be decoded to make sure.
-	return []string{string(JSON(decodeText(r.last.String())))}
+	return []string{string(JSON(secret.Decode(r.last.String())))}
 }

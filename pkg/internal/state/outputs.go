@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"terraform-resource/internal/lazy"
+	"terraform-resource/pkg/internal/secret"
 )
 
 // JSON renders a decoded value compactly, with sorted keys, exact numbers and no HTML escaping.
@@ -73,45 +74,27 @@ func (s *Snapshot) WithoutLargeValues() *Snapshot {
 	return &light
 }
 
-// Secrets returns the strings inside sensitive outputs, except those that
+// Secrets returns the strings inside sensitive outputs and attributes, except those that
 // another output shows anyway.
 func (s *Snapshot) Secrets() []string {
 	if s == nil {
 		return nil
 	}
-	var secret []string
+	secrets := slices.Clone(s.sensitiveAttributes)
 	public := map[string]bool{}
 	for _, output := range s.Outputs {
 		if output.Sensitive {
-			secret = append(secret, Strings(output.decoded())...)
+			secrets = append(secrets, secret.All(output.decoded())...)
 			continue
 		}
 		if output.isLarge() { // decoding it would take several times its size
 			continue
 		}
-		for _, text := range Strings(output.decoded()) {
+		for _, text := range secret.All(output.decoded()) {
 			public[text] = true
 		}
 	}
-	return slices.DeleteFunc(secret, func(text string) bool { return public[text] })
-}
-
-// Strings returns the strings at any depth of a decoded value.
-func Strings(value any) []string {
-	var all []string
-	switch value := value.(type) {
-	case string:
-		all = append(all, value)
-	case []any:
-		for _, item := range value {
-			all = append(all, Strings(item)...)
-		}
-	case map[string]any:
-		for _, item := range value {
-			all = append(all, Strings(item)...)
-		}
-	}
-	return all
+	return slices.DeleteFunc(secrets, func(text string) bool { return public[text] })
 }
 
 var notInShellName = lazy.Regexp(`^[0-9]|[^A-Za-z0-9_]`)

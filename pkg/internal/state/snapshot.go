@@ -27,6 +27,8 @@ type Snapshot struct {
 	Resources     []Resource
 	// Modified is set only for a state in a `storage` bucket, whose versions are times.
 	Modified time.Time
+
+	sensitiveAttributes []string
 }
 
 // Resource is a resource or a data source.

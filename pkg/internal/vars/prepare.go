@@ -67,7 +67,7 @@ func Prepare(in Input) (Prepared, error) {
 	maps.DeleteFunc(feedback, func(name string, _ json.RawMessage) bool { return complete && declared[name] == nil })
 	report := &report{strict: in.Strict}
 	sources := gather(in, feedback, report)
-	prepared := Prepared{Secrets: secrets(declared, sources)}
+	prepared := Prepared{Secrets: secrets(declared, slices.Concat(sources, flagSources(in, report)))}
 
 	final := finalValues(in, sources)
 	// A declaration or a value that we cannot see may put right what looks wrong to us.

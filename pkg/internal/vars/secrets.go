@@ -1,29 +1,37 @@
 package vars
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 
 	"terraform-resource/internal/lazy"
+	"terraform-resource/pkg/internal/module"
+	"terraform-resource/pkg/internal/secret"
 )
 
 // minSecretNumber is the length from which a number is worth masking.
 const minSecretNumber = 6
 
-var (
-	secretName = lazy.Regexp(`(?i)passw(or)?d|passphrase|secret|token|private[-_]?key|api[-_]?key`)
-	// aboutSecret matches names such as secret_name, whose values belong in a log.
-	aboutSecret = lazy.Regexp(`(?i)[-_](names?|arns?|path|file|length|ttl|type|version|algorithm)$`)
-)
-
-func looksSecret(name string) bool {
-	return secretName().MatchString(name) && !aboutSecret().MatchString(name)
+// isSecret reports whether all of a variable's value is a secret: by its declaration, or else by its name.
+func isSecret(name string, declared declarations) bool {
+	if v := declared[name]; v != nil && (v.Sensitive || v.Ephemeral) {
+		return true
+	}
+	return !optsOut(name, declared) && secret.Variable(name)
 }
 
-func isSecret(name string, declared declarations) bool {
+// optsOut reports whether a variable says `sensitive = false`, so that no name in it counts.
+func optsOut(name string, declared declarations) bool {
 	v := declared[name]
-	return v != nil && (v.Sensitive || v.Ephemeral) || looksSecret(name)
+	return v != nil && v.NotSensitive && !v.Ephemeral
+}
+
+// PlannedSecrets lists the secrets among the values that a plan holds for the module's variables.
+func PlannedSecrets(m *module.Module, values map[string]json.RawMessage) []string {
+	declared, _ := m.Variables()
+	return secrets(declared, []*source{jsonVars(fromData, "the plan", values)})
 }
 
 type secretSet map[string]bool
@@ -33,12 +41,12 @@ func secrets(declared declarations, sources []*source) []string {
 	found := secretSet{}
 	for name, v := range declared {
 		for _, fallback := range v.Defaults {
-			found.value(hclValue(fallback.Expr, fallback.Source), isSecret(name, declared))
+			found.variable(entry{key: name, value: hclValue(fallback.Expr, fallback.Source)}, declared)
 		}
 	}
 	for _, from := range sources {
 		for _, e := range from.entries {
-			found.entry(e, isSecret(e.key, declared))
+			found.variable(e, declared)
 		}
 		found.unparsed(from.unparsed, declared)
 	}
@@ -46,22 +54,36 @@ func secrets(declared declarations, sources []*source) []string {
 	return slices.Sorted(maps.Keys(found))
 }
 
-func (s secretSet) entry(e entry, secret bool) {
-	s.value(e.value, secret)
-	for _, earlier := range e.earlier {
-		s.value(earlier.value, secret)
+func (s secretSet) add(secrets []string) {
+	for _, text := range secrets {
+		s[text] = true
 	}
 }
 
-func (s secretSet) value(n *node, secret bool) {
-	if secret {
+func (s secretSet) variable(e entry, declared declarations) {
+	if !optsOut(e.key, declared) {
+		s.entry(e, isSecret(e.key, declared))
+	}
+}
+
+func (s secretSet) entry(e entry, hidden bool) {
+	s.value(e.value, hidden)
+	for _, earlier := range e.earlier {
+		s.value(earlier.value, hidden)
+	}
+}
+
+func (s secretSet) value(n *node, hidden bool) {
+	if hidden {
 		s.scalar(n)
+	} else {
+		s.add(secret.Naming(secret.Variable).In("", n.text))
 	}
 	for _, item := range n.items {
-		s.value(item, secret)
+		s.value(item, hidden)
 	}
 	for _, e := range n.entries {
-		s.entry(e, secret || looksSecret(e.key))
+		s.entry(e, hidden || secret.Variable(e.key))
 	}
 }
 
@@ -71,7 +93,7 @@ func (s secretSet) scalar(n *node) {
 		r = readPlain(n.text)
 	}
 	if r.kind == kindString || r.kind == kindComputed || r.kind == kindNumber && len(n.text) >= minSecretNumber {
-		s[n.text], s[r.text] = true, true
+		s.add(secret.All([]any{n.text, r.text}))
 	}
 }
 
@@ -85,20 +107,20 @@ var (
 func (s secretSet) unparsed(text string, declared declarations) {
 	inSecret := false
 	for line := range strings.Lines(text) {
-		secret := inSecret
+		hidden := inSecret
 		if parts := assignmentLine().FindStringSubmatch(line); parts != nil {
 			name := parts[1]
 			if strings.HasPrefix(line, name) && declared[name] != nil {
 				inSecret = false
 			}
 			inSecret = inSecret || isSecret(name, declared)
-			secret, line = inSecret, parts[2]
+			hidden, line = inSecret, parts[2]
 		}
-		if secret {
+		if hidden {
 			s[strings.Trim(line, " \t\n\"',[]{}")] = true
 		}
 		for _, quoted := range quotedText().FindAllStringSubmatch(line, -1) {
-			if secret || secretName().MatchString(line) {
+			if hidden || secret.Setting(line) {
 				s[quoted[1]] = true
 			}
 		}

@@ -60,14 +60,41 @@ func environment(env environ.Environ) *source {
 	from := &source{kind: fromEnv, name: "env"}
 	for key, text := range env.All() {
 		if name, ok := strings.CutPrefix(key, "TF_VAR_"); ok {
-			value := &node{kind: kindComputed, text: text}
-			if parsed := parseHCLValue(text); parsed != nil && parsed.isCollection() {
-				value.items = []*node{parsed}
-			}
-			from.entries = append(from.entries, entry{key: name, value: value})
+			from.entries = append(from.entries, textEntry(name, text))
 		}
 	}
 	return from
+}
+
+// textEntry is a value that the engine reads as a string or as an expression, depending on the variable's type.
+func textEntry(name, text string) entry {
+	value := &node{kind: kindComputed, text: text}
+	if parsed := parseHCLValue(text); parsed != nil && parsed.isCollection() {
+		value.items = []*node{parsed}
+	}
+	return entry{key: name, value: value}
+}
+
+// flagSources reads -var and -var-file in TF_CLI_ARGS*. They reach only some commands, so we read them
+// only to mask them, and to refuse a file that is still encrypted. Any other fault is the engine's to find.
+func flagSources(in Input, findings *report) []*source {
+	var sources []*source
+	for _, flag := range in.Env.AllFlags().Named("var") {
+		name, text, _ := strings.Cut(flag.Value, "=")
+		sources = append(sources, &source{entries: []entry{textEntry(name, text)}})
+	}
+	for _, flag := range in.Env.AllFlags().Named("var-file") {
+		from := &source{name: flag.Value}
+		text, err := readText(in.Module.Root.Path, flag.Value)
+		if err == nil {
+			err = from.parse(text, &report{})
+		}
+		if errors.Is(err, errEncrypted) {
+			findings.unreadable(inFile("env.TF_CLI_ARGS*", flag.Value, err))
+		}
+		sources = append(sources, from)
+	}
+	return sources
 }
 
 // setsVariables reports whether the environment adds -var or -var-file flags to a command of ours.

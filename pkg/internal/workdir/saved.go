@@ -125,20 +125,34 @@ func (r *Root) ApplySaved(ctx context.Context, unpacked saved.Unpacked, op engin
 	return planned.Then(r.withoutFixedVariables(r.engine).ApplyPlan(ctx, op, unpacked.File))
 }
 
-func (r *Root) checkSaved(ctx context.Context, unpacked saved.Unpacked, checks plan.Checks) (err error) {
-	if len(checks) == 0 {
+func (r *Root) checkSaved(ctx context.Context, unpacked saved.Unpacked, checks plan.Checks) error {
+	summarize := unpacked.Stored.Summarize
+	if !unpacked.Stored.HasJSON() {
+		summarize = func() (plan.Summary, error) { return r.showSaved(ctx, unpacked.File) }
+	} else if len(checks) == 0 {
 		return nil
 	}
-	var summary plan.Summary
-	if unpacked.Stored.HasJSON() {
-		summary, err = unpacked.Stored.Summarize()
-	} else {
-		summary, err = r.summarize(ctx, Plan{File: unpacked.File, JSONFile: r.Disk.Path("saved.json")})
-	}
+	summary, err := summarize()
 	if err != nil {
 		return err
 	}
 	return checks.Run(summary)
+}
+
+// showSaved asks the engine about a plan that was saved without its JSON form. That is also the only way to learn its secrets.
+func (r *Root) showSaved(ctx context.Context, planFile string) (plan.Summary, error) {
+	shown := Plan{File: planFile, JSONFile: r.Disk.Path("saved.json")}
+	summary, err := r.summarize(ctx, shown)
+	if err != nil {
+		return summary, err
+	}
+	planJSON, err := os.Open(shown.JSONFile)
+	if err != nil {
+		return summary, err
+	}
+	defer planJSON.Close()
+	_, err = r.plannedVariables(planJSON)
+	return summary, err
 }
 
 // restoreGenerated is needed again after init, which empties the directories of the modules that it downloads.

@@ -1,6 +1,8 @@
 package workdir
 
 import (
+	"encoding/json"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -85,30 +87,48 @@ func (d *Dir) BesideSavedPlan(stored *saved.Plan, fedBack *state.Snapshot) ([]st
 	if err != nil {
 		return nil, err
 	}
-	// No flag keeps an engine from loading terraform.tfvars and its kin. One that
-	// compares them with the plan must therefore be given the plan's values on top.
-	fixed := slices.DeleteFunc(autoLoaded, d.givenAgain)
-	if len(fixed) == 0 || !d.Engine.Features.ComparesVariables || !stored.HasJSON() {
+	if !stored.HasJSON() {
 		return files, nil
 	}
 	planJSON := stored.JSON()
 	defer planJSON.Close()
-	values, err := plan.Variables(planJSON, fixed)
+	planned, err := d.plannedVariables(planJSON)
 	if err != nil {
 		return nil, err
 	}
+	// No flag keeps an engine from loading terraform.tfvars and its kin. One that
+	// compares them with the plan must therefore be given the plan's values on top.
+	fixed := map[string]json.RawMessage{}
+	for _, name := range slices.DeleteFunc(autoLoaded, d.givenAgain()) {
+		if value, isPlanned := planned[name]; isPlanned {
+			fixed[name] = value
+		}
+	}
+	if len(fixed) == 0 || !d.Engine.Features.ComparesVariables {
+		return files, nil
+	}
 	file := d.Disk.Path("planned.tfvars.json")
-	return append(files, file), os.WriteFile(file, state.JSON(values), 0o600)
+	return append(files, file), os.WriteFile(file, state.JSON(fixed), 0o600)
 }
 
-func (d *Dir) givenAgain(variable string) bool {
-	return slices.Contains(d.notInPlan(), variable) || slices.Contains(d.module.EarlyVariables(), variable)
+// plannedVariables returns the values in a plan, and masks the secrets among them, which the request need not repeat.
+func (d *Dir) plannedVariables(planJSON io.Reader) (map[string]json.RawMessage, error) {
+	values, err := plan.Variables(planJSON)
+	d.Log.Secret(vars.PlannedSecrets(d.module, values)...)
+	return values, err
+}
+
+// givenAgain returns a test of whether a variable must reach the put that applies a saved plan.
+func (d *Dir) givenAgain() func(variable string) bool {
+	names := slices.Concat(d.notInPlan(), d.module.EarlyVariables())
+	return func(variable string) bool { return slices.Contains(names, variable) }
 }
 
 // withoutFixedVariables returns e without the TF_VAR_* that a saved plan has fixed, since their values may have changed.
 func (d *Dir) withoutFixedVariables(e *engine.Engine) *engine.Engine {
+	givenAgain := d.givenAgain()
 	return e.WithEnv(e.Env.WithoutFunc(func(name string) bool {
 		variable, isVariable := strings.CutPrefix(name, "TF_VAR_")
-		return isVariable && !d.givenAgain(variable)
+		return isVariable && !givenAgain(variable)
 	}))
 }

@@ -34,6 +34,7 @@ type Rescue struct {
 // to get it from there. It reports whether there was any such place.
 func (a Access) Rescue(r Rescue) (problem *diagnose.Problem, kept bool) {
 	problem = &diagnose.Problem{Summary: fmt.Sprintf("the new state of %q could not be saved", r.Name), Details: []string{r.Why}, Err: ErrUnsaved}
+	a.Log.Secret(r.Snapshot.Secrets()...) // an object's id can be one
 	file, err := a.Disk.keep(r.Unsaved)
 	printed := false
 	if err != nil {

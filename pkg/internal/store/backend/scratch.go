@@ -55,7 +55,7 @@ func (b *Backend) scratchFor(ctx context.Context, setup engine.Setup, firstWorks
 			return nil, err
 		}
 		if s.cache != "" {
-			_ = copyFile(initFile, s.cache) // without it, the next check runs init again
+			keepOnly(initFile, s.cache)
 		}
 	}
 	b.scratch = s
@@ -143,6 +143,15 @@ func (b *Backend) cacheFile(release toolchain.Engine) string {
 	settings, _ := json.Marshal(b.Settings) // it was decoded from JSON
 	identity := slices.Concat([]string{b.Type, string(settings), release.Path, binary.ModTime().String()}, b.Env.BackendFlags().Words())
 	return filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(identity, "\x00")))))
+}
+
+// keepOnly makes init's result the one cached file. The others hold credentials that have since been rotated.
+func keepOnly(initFile, cache string) {
+	earlier, _ := filepath.Glob(filepath.Join(filepath.Dir(cache), "*"))
+	for _, file := range earlier {
+		_ = os.Remove(file) // another check may have been first
+	}
+	_ = copyFile(initFile, cache) // without it, the next check runs init again
 }
 
 // copyFile copies a small private file, atomically.

@@ -1,0 +1,40 @@
+package secret
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestVariableNames(t *testing.T) {
+	for _, name := range strings.Fields("db_password deploy_tokens dbPassword secret aws_secret_access_key api-key db_pass credentials") {
+		if !Variable(name) {
+			t.Errorf("%s passes for an ordinary name", name)
+		}
+	}
+	for _, name := range strings.Fields("token_audience secret_readers password_length secret_name bypass kms_key partition_key") {
+		if Variable(name) {
+			t.Errorf("%s passes for a secret's name", name)
+		}
+	}
+}
+
+// In each case, every word that starts with "hidden" must be found by itself, and none that starts with "shown".
+func TestValues(t *testing.T) {
+	inVariable := func(value any) []string { return Naming(Variable).In("settings", value) }
+	for text, find := range map[string]func(any) []string{
+		`{"user": "hidden-user", "more": ["hidden-item", "{\"deep\": \"hidden-deep\"}"]}`:          All,
+		`{"type": "service_account", "project_id": "shown-project", "private_key": "hidden-pem"}`:  All,
+		`postgres://app:hidden-password@shown-host/db`:                                             All,
+		`{"token_audience": "shown-audience", "login": {"password": "hidden-password"}}`:           inVariable,
+		`https://shown-host/s?ref=shown-ref&jwt=hidden-jwt&X-Amz-Signature=hidden-sig&id=shown-id`: inVariable,
+		"key: shown-key\ntoken: shown-line":                                                        inVariable,
+	} {
+		found := find(text)
+		for _, word := range strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune("\"\\:@?&=/ \n", c) }) {
+			if is := slices.Contains(found, word); strings.HasPrefix(word, "hidden") && !is || strings.HasPrefix(word, "shown") && is {
+				t.Errorf("in %s, found %s: %v", text, word, is)
+			}
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package secret
+
+import (
+	"encoding/base64"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"terraform-resource/internal/lazy"
+)
+
+var (
+	urlUser = lazy.Regexp(`://([^\s/:@]*)(?::(\S*))?@`)
+	// A query names these beside the usual words: a signed URL's signature, and a plain key.
+	queryParameter = lazy.Regexp(`[?&]([\w.-]+)=([^\s&#"']+)`)
+	queryOnlyName  = lazy.Regexp(`(?i)(^|[-_])(sig|signature|key)$`)
+	// assignment finds password=x in a connection string, and passphrase = "x" in HCL.
+	assignment = lazy.Regexp(`(?i)(passw\w*|passphrase|pwd|secret\w*|token|sig|signature|\w*key)"?\s*[=:]\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s&;"']+))`)
+)
+
+// shortestToken tells a token that stands in the place of a URL's user from a user's name.
+const shortestToken = 20
+
+// inURLs returns the passwords and tokens in the URLs of a text.
+func inURLs(text string) []string {
+	if !strings.Contains(text, "://") {
+		return nil
+	}
+	var found []string
+	for _, match := range urlUser().FindAllStringSubmatch(text, -1) {
+		if user, password := match[1], match[2]; password != "" {
+			found = append(found, password, BasicAuth(user, password))
+		} else if len(user) >= shortestToken {
+			found = append(found, user)
+		}
+	}
+	for _, match := range queryParameter().FindAllStringSubmatch(text, -1) {
+		if name := strings.ReplaceAll(match[1], "-", "_"); Setting(name) || queryOnlyName().MatchString(name) {
+			found = append(found, match[2])
+		}
+	}
+	return withUnescaped(found)
+}
+
+// InSetting returns the secrets in one entry of `env` or `backend_config`, whose value is decoded JSON.
+// Its text may also be a connection string, a command line or HCL.
+func InSetting(name string, value any) []string {
+	found := Naming(Setting).In(name, value)
+	text, _ := value.(string)
+	if _, password, isLogin := strings.Cut(text, ":"); isLogin && strings.HasSuffix(strings.ToLower(name), "auth") {
+		found = append(found, password)
+	}
+	if document(text) != nil {
+		return found
+	}
+	var assigned []string
+	for _, match := range assignment().FindAllStringSubmatch(text, -1) {
+		// A plain "key" without quotes is the state's path in a -backend-config flag.
+		if name, bare := match[1], match[4]; bare == "" || name != "key" {
+			assigned = append(assigned, match[2]+match[3]+bare)
+		}
+	}
+	return append(found, withUnescaped(assigned)...)
+}
+
+// withUnescaped adds what each secret becomes once a program has read it from a URL or from quotes.
+func withUnescaped(secrets []string) []string {
+	for _, secret := range secrets {
+		if plain, err := url.PathUnescape(secret); err == nil && plain != secret {
+			secrets = append(secrets, plain)
+		}
+		if plain, err := strconv.Unquote(`"` + secret + `"`); err == nil && plain != secret {
+			secrets = append(secrets, plain)
+		}
+	}
+	return secrets
+}
+
+// BasicAuth returns a login as it appears in an HTTP header.
+func BasicAuth(user, password string) string {
+	return base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+}
