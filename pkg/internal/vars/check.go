@@ -34,13 +34,13 @@ type checker struct {
 	collections []collection
 }
 
-func checkVariable(a assignment, declared declarations, mismatch severity, findings *report) {
+func checkVariable(a assignment, declared declarations, names *diagnose.Suggester, mismatch severity, findings *report) {
 	v := declared[a.key]
 	c := &checker{report: findings, from: a.from, variable: v, secret: isSecret(a.key, declared), mismatch: mismatch}
 	if v == nil {
 		// Var files are often shared between modules, and the engine warns of
 		// undeclared variables itself, so only a near miss is worth a word.
-		meant := diagnose.Suggest(a.key, slices.Collect(maps.Keys(declared)))
+		meant := names.Suggest(a.key)
 		if meant != "" && a.from.kind != fromEnv {
 			c.note(suspicion, a.line, a.key, "is not a variable of the module, did you mean `%s`?", meant)
 		}
@@ -168,21 +168,27 @@ func (c *checker) resolvePlain(path string, n *node, typ cty.Type) {
 
 func (c *checker) object(path string, line int, n *node, typ cty.Type) {
 	attributes := slices.Sorted(maps.Keys(typ.AttributeTypes()))
-	absent := slices.DeleteFunc(slices.Clone(attributes), n.has)
+	given := map[string]bool{}
+	for _, e := range n.entries {
+		given[e.key] = true
+	}
+	absent := slices.DeleteFunc(slices.Clone(attributes), func(name string) bool { return given[name] })
 	for _, name := range absent {
 		if !typ.AttributeOptional(name) {
 			c.wrongType(line, path+"."+name, "is missing, expected %s", typeName(typ.AttributeType(name)))
 		}
 	}
+	absentNames := diagnose.NewSuggester(absent)
+	listed := abridged(attributes)
 	for _, e := range n.entries {
 		if typ.HasAttribute(e.key) {
 			c.entry(path+"."+e.key, e, typ.AttributeType(e.key))
 			continue
 		}
-		if meant := diagnose.Suggest(e.key, absent); meant != "" {
+		if meant := absentNames.Suggest(e.key); meant != "" {
 			c.note(strictFault, e.line, attributePath(path, e.key), "is unknown, did you mean `%s`? The engine drops it", meant)
 		} else {
-			c.note(strictFault, e.line, c.keyPath(path, e.key), "is unknown and the engine drops it; the attributes are: %s", strings.Join(attributes, ", "))
+			c.note(strictFault, e.line, c.keyPath(path, e.key), "is unknown and the engine drops it; the attributes are: %s", strings.Join(listed, ", "))
 		}
 		c.skip(e.value)
 	}
@@ -196,11 +202,12 @@ func (c *checker) keyPath(path, key string) string {
 	return attributePath(path, key)
 }
 
+// attributePath shortens a long key, which the path of every value under it repeats.
 func attributePath(path, key string) string {
-	if hclsyntax.ValidIdentifier(key) {
+	if len(key) <= maxKeyShown && hclsyntax.ValidIdentifier(key) {
 		return path + "." + key
 	}
-	return fmt.Sprintf("%s[%.80q]", path, key)
+	return fmt.Sprintf("%s[%.*q]", path, maxKeyShown, key)
 }
 
 func elementType(typ cty.Type, index int) cty.Type {

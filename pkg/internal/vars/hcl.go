@@ -30,11 +30,11 @@ func parseHCL(text string) ([]entry, error) {
 		before, _, _ := strings.Cut(text, "\r")
 		return nil, errorAt(1+strings.Count(before, "\n"), strayCR)
 	}
-	text += "\n" // a heredoc at the very end needs a line end
-	src := []byte(text)
-	if err := checkHCLLimits(src); err != nil {
+	if err := checkHCLLimits(text); err != nil {
 		return nil, err
 	}
+	text += "\n" // a heredoc at the very end needs a line end
+	src := []byte(text)
 	file, diags := hclsyntax.ParseConfig(src, "", hcl.InitialPos)
 	if diags.HasErrors() {
 		summary := diags[0].Summary
@@ -63,49 +63,15 @@ func parseHCL(text string) ([]entry, error) {
 // parseHCLValue reads one expression, such as a TF_VAR_ of a list. It returns
 // nil for anything else.
 func parseHCLValue(text string) *node {
-	src := []byte(text)
-	if checkHCLLimits(src) != nil {
+	if checkHCLLimits(text) != nil {
 		return nil
 	}
+	src := []byte(text)
 	expr, diags := hclsyntax.ParseExpression(src, "", hcl.InitialPos)
 	if diags.HasErrors() {
 		return nil
 	}
 	return hclValue(expr, src)
-}
-
-// checkHCLLimits runs before the parser, which has no limits of its own.
-func checkHCLLimits(src []byte) error {
-	tokens, _ := hclsyntax.LexConfig(src, "", hcl.InitialPos) // the parser reports the same faults
-	depth, operators, values := 0, 0, 0
-	for _, token := range tokens {
-		line := token.Range.Start.Line
-		switch token.Type {
-		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp:
-			depth++
-		case hclsyntax.TokenTemplateControl:
-			depth++
-			operators++
-		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
-			depth = max(0, depth-1)
-		case hclsyntax.TokenComma, hclsyntax.TokenEqual, hclsyntax.TokenColon:
-			values++
-		case hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenPlus, hclsyntax.TokenStar, hclsyntax.TokenSlash,
-			hclsyntax.TokenPercent, hclsyntax.TokenQuestion, hclsyntax.TokenAnd, hclsyntax.TokenOr, hclsyntax.TokenDot,
-			hclsyntax.TokenEqualOp, hclsyntax.TokenNotEqual, hclsyntax.TokenLessThan, hclsyntax.TokenLessThanEq,
-			hclsyntax.TokenGreaterThan, hclsyntax.TokenGreaterThanEq:
-			operators++
-		}
-		switch {
-		case depth > maxDepth:
-			return errTooDeep(line)
-		case operators > maxOperators:
-			return errorAt(line, "there are more than %d operators", maxOperators)
-		case values > maxValues:
-			return errorAt(line, "there are more than %d values", maxValues)
-		}
-	}
-	return nil
 }
 
 // hclValue reads literals and leaves the rest unevaluated: a few nested `for`

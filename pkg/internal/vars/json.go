@@ -16,9 +16,20 @@ type jsonReader struct {
 	// line is the line at offset. It is 0 throughout a text that is no file.
 	line, offset int
 	numbers      kind
+	// countOnly drops each value once it is counted.
+	countOnly bool
 }
 
 var errNotJSON = errors.New("this is not valid JSON")
+
+// checkJSONLimits reads a file for as long as it is JSON.
+func checkJSONLimits(text string) error {
+	_, err := (&jsonReader{text: text, line: 1, countOnly: true}).parse(0)
+	if isPastLimit(err) {
+		return err
+	}
+	return nil
+}
 
 // parseJSONFile reads a file. Its numbers keep the typed text, like YAML's.
 func parseJSONFile(text string) (*node, error) {
@@ -92,9 +103,11 @@ func (r *jsonReader) members(n *node, depth int) error {
 		if e.value, err = r.value(depth); err != nil {
 			return err
 		}
-		if n.kind == kindMap {
+		switch {
+		case r.countOnly:
+		case n.kind == kindMap:
 			n.entries = append(n.entries, e)
-		} else {
+		default:
 			n.items = append(n.items, e.value)
 		}
 	}

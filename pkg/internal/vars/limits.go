@@ -1,5 +1,7 @@
 package vars
 
+import "errors"
+
 // Limits on what is read, far above real use. The parsers have none of their own, so
 // a runaway file would exhaust memory or the stack. docs/variables.md states them.
 const (
@@ -19,16 +21,30 @@ const (
 const (
 	// maxListed keeps one wrong type in a long list from flooding the log.
 	maxListed = 200
+	// maxKeyShown is how many characters of a map key a finding shows.
+	maxKeyShown = 80
 	// maxUnified is the most values given to go-cty at once. Finding their
 	// common type takes it quadratic time.
 	maxUnified = 2000
 )
 
-func errTooDeep(line int) error {
-	return errorAt(line, "values are nested more than %d levels deep", maxDepth)
+// limitError is a text past a limit, which is not worth reading in another way.
+type limitError struct{ error }
+
+func (e limitError) Unwrap() error { return e.error }
+
+func pastLimit(line int, format string, args ...any) error {
+	return limitError{errorAt(line, format, args...)}
 }
 
-// budget counts what one document has produced so far.
+func isPastLimit(err error) bool { return errors.As(err, &limitError{}) }
+
+func errTooDeep(line int) error {
+	return pastLimit(line, "values are nested more than %d levels deep", maxDepth)
+}
+
+// budget counts the values of one text. A file is counted before its nodes are
+// kept, since those of a file at the limit take hundreds of megabytes.
 type budget struct{ values, bytes int }
 
 // spend accounts for one value, which lies inside depth lists and maps.
@@ -39,9 +55,9 @@ func (b *budget) spend(line, depth, bytes int) error {
 	case depth > maxDepth:
 		return errTooDeep(line)
 	case b.values > maxValues:
-		return errorAt(line, "there are more than %d values, counting each use of an alias", maxValues)
+		return pastLimit(line, "there are more than %d values, counting each use of an alias", maxValues)
 	case b.bytes > maxExpandedSize:
-		return errorAt(line, "aliases expand to more than %d MiB", maxExpandedSize>>20)
+		return pastLimit(line, "aliases expand to more than %d MiB", maxExpandedSize>>20)
 	}
 	return nil
 }

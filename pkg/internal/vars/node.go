@@ -68,10 +68,6 @@ func foldRepeated(entries []entry) []entry {
 	return folded
 }
 
-func (n *node) has(key string) bool {
-	return slices.ContainsFunc(n.entries, func(e entry) bool { return e.key == key })
-}
-
 // children returns the items of a list or the values of a map.
 func (n *node) children() []*node {
 	children := slices.Clone(n.items)

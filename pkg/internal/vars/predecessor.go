@@ -60,6 +60,9 @@ var heredocStart = lazy.Regexp(`<<-?[\pL_][\pL\pN_-]*\r\n`)
 // markHeredocs marks the variables of an HCL file that hold a heredoc with CRLF
 // line ends. The predecessor gave the engine a .tfvars file as it was typed.
 func markHeredocs(entries []entry, typed string) {
+	if len(entries) == 0 {
+		return
+	}
 	lines := strings.SplitAfter(typed, "\n")
 	for i, e := range entries {
 		first := min(e.line-1, len(lines))

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 
+	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/module"
 )
@@ -76,8 +77,9 @@ func Prepare(in Input) (Prepared, error) {
 	if unsure {
 		mismatch = suspicion
 	}
+	names := diagnose.NewSuggester(slices.Collect(maps.Keys(declared)))
 	for _, name := range slices.Sorted(maps.Keys(final)) {
-		checkVariable(final[name], declared, mismatch, report)
+		checkVariable(final[name], declared, names, mismatch, report)
 	}
 	var unset []string
 	if !unsure && !in.Remote {

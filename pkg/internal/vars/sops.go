@@ -27,7 +27,22 @@ func isEncrypted(text string) bool {
 		return true
 	}
 	// YAML and JSON get a key `sops` at the top. SOPS wraps any other format, such as .tfvars, in JSON with that key.
-	var file struct{ SOPS struct{ MAC string } }
-	_ = yaml.Unmarshal([]byte(text), &file) // any other text leaves MAC empty
-	return strings.HasPrefix(file.SOPS.MAC, sopsCiphertext)
+	// Decoding into a struct would compare every key of the file with every other.
+	var document yaml.Node
+	_ = yaml.Unmarshal([]byte(text), &document) // any other text leaves it empty
+	if len(document.Content) == 0 {
+		return false
+	}
+	mac := member(member(document.Content[0], "sops"), "mac")
+	return strings.HasPrefix(mac.Value, sopsCiphertext)
+}
+
+// member returns the value of a key in a map, or an empty node.
+func member(y *yaml.Node, key string) *yaml.Node {
+	for i := 0; y.Kind == yaml.MappingNode && i < len(y.Content); i += 2 {
+		if y.Content[i].Value == key {
+			return y.Content[i+1]
+		}
+	}
+	return &yaml.Node{}
 }

@@ -59,10 +59,12 @@ func readText(buildDir, path string) (string, error) {
 	// The library lets some faults through: bad UTF-8 after a mark, bad UTF-16 as U+FFFD,
 	// a second mark, and the zero bytes of UTF-32 and of UTF-16 without a mark.
 	typedReplacement := strings.Contains(data, "\uFFFD")
-	for i, line := range strings.Split(text, "\n") {
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
 		replaced := strings.Contains(line, "\uFFFD") && !typedReplacement
-		if !isText(line) || replaced || i == 0 && strings.HasPrefix(line, byteOrderMark) {
-			return "", errorAt(i+1, notText)
+		if !isText(line) || replaced || number == 1 && strings.HasPrefix(line, byteOrderMark) {
+			return "", errorAt(number, notText)
 		}
 	}
 	if err != nil {

@@ -18,12 +18,15 @@ var tabbedBlank = lazy.Regexp(`(?m)^ *\t[ \t]*$`)
 
 // parseMap reads a YAML or JSON file that holds one map, or nothing.
 func parseMap(text string) ([]entry, error) {
+	if err := checkJSONLimits(text); err != nil {
+		return nil, err
+	}
 	parse := parseYAML
 	if json.Valid([]byte(text)) {
 		parse = parseJSONFile
 	}
 	root, err := parse(text)
-	if err != nil && tabbedBlank().MatchString(text) {
+	if err != nil && !isPastLimit(err) && tabbedBlank().MatchString(text) {
 		root, err = parse(tabbedBlank().ReplaceAllString(text, ""))
 	}
 	switch {
@@ -37,7 +40,7 @@ func parseMap(text string) ([]entry, error) {
 
 func parseYAML(text string) (*node, error) {
 	root := &node{kind: kindNull}
-	reader := &yamlReader{}
+	spent := &budget{}
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -46,7 +49,10 @@ func parseYAML(text string) (*node, error) {
 			return nil, yamlError(text, err)
 		}
 		for _, content := range document.Content {
-			n, err := reader.value(content, 0)
+			if err := spent.spendYAML(content, 0); err != nil {
+				return nil, err
+			}
+			n, err := yamlValue(content)
 			switch {
 			case err != nil:
 				return nil, err
@@ -60,23 +66,40 @@ func parseYAML(text string) (*node, error) {
 	}
 }
 
-// yamlReader turns YAML into nodes, expanding aliases within a budget.
-type yamlReader struct{ budget }
+// spendYAML accounts for y and all inside it, with aliases expanded.
+func (b *budget) spendYAML(y *yaml.Node, depth int) error {
+	y = unaliased(y)
+	if err := b.spend(y.Line, depth, len(y.Value)); err != nil {
+		return err
+	}
+	for i, content := range y.Content {
+		isKey := y.Kind == yaml.MappingNode && i%2 == 0
+		if isKey {
+			b.bytes += len(unaliased(content).Value)
+		} else if err := b.spendYAML(content, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
-func (r *yamlReader) value(y *yaml.Node, depth int) (*node, error) {
+func unaliased(y *yaml.Node) *yaml.Node {
 	if y.Kind == yaml.AliasNode {
-		y = y.Alias
+		return y.Alias
 	}
-	if err := r.spend(y.Line, depth, len(y.Value)); err != nil {
-		return nil, err
-	}
+	return y
+}
+
+// yamlValue expands aliases, which can form a cycle, so y must have passed spendYAML.
+func yamlValue(y *yaml.Node) (*node, error) {
+	y = unaliased(y)
 	switch y.Kind {
 	case yaml.MappingNode:
-		return r.mapping(y, depth+1)
+		return yamlMapping(y)
 	case yaml.SequenceNode:
 		list := &node{kind: kindList, line: y.Line}
 		for _, content := range y.Content {
-			item, err := r.value(content, depth+1)
+			item, err := yamlValue(content)
 			if err != nil {
 				return nil, err
 			}
@@ -105,14 +128,11 @@ func yamlScalar(y *yaml.Node) (*node, error) {
 	return n, nil
 }
 
-func (r *yamlReader) mapping(y *yaml.Node, depth int) (*node, error) {
+func yamlMapping(y *yaml.Node) (*node, error) {
 	var own, merged []entry
+	positions := map[string]int{} // in own, of the last entry with each key
 	for i := 0; i+1 < len(y.Content); i += 2 {
-		key := y.Content[i]
-		line := key.Line
-		if key.Kind == yaml.AliasNode {
-			key = key.Alias
-		}
+		key, line := unaliased(y.Content[i]), y.Content[i].Line
 		if key.Kind != yaml.ScalarNode {
 			return nil, errorAt(line, "a key must be text, not a list or a map; put quotes round a value that starts with `{{`")
 		}
@@ -120,8 +140,7 @@ func (r *yamlReader) mapping(y *yaml.Node, depth int) (*node, error) {
 		if key.Style == 0 && strings.HasPrefix(key.Value, "\u00a0") {
 			return nil, errorAt(line, noBreakSpace)
 		}
-		r.bytes += len(key.Value)
-		value, err := r.value(y.Content[i+1], depth)
+		value, err := yamlValue(y.Content[i+1])
 		if err != nil {
 			return nil, err
 		}
@@ -130,7 +149,7 @@ func (r *yamlReader) mapping(y *yaml.Node, depth int) (*node, error) {
 			if err != nil {
 				return nil, err
 			}
-			markShadowed(own, entries)
+			markShadowed(own, positions, entries)
 			merged = append(merged, entries...)
 			continue
 		}
@@ -138,6 +157,7 @@ func (r *yamlReader) mapping(y *yaml.Node, depth int) (*node, error) {
 		if key.Style == 0 && predecessorKey(key.Value) != key.Value {
 			e.difference = "keeps its key as typed; ljfranklin/terraform-resource read the key as a number or a bool and respelt it"
 		}
+		positions[e.key] = len(own)
 		own = append(own, e)
 	}
 	return &node{kind: kindMap, line: y.Line, entries: withMerged(foldRepeated(own), merged)}, nil
@@ -160,18 +180,20 @@ func toMerge(value *node, line int) ([]entry, error) {
 }
 
 // markShadowed marks the entries above a `<<` that gives their keys other values.
-func markShadowed(above, merged []entry) {
-	values := make(map[string]*node, len(merged))
-	for _, e := range slices.Backward(merged) {
-		values[e.key] = e.value
-	}
-	for i, e := range above {
-		if other := values[e.key]; other != nil && !reflect.DeepEqual(jsonValue(other), jsonValue(e.value)) {
-			above[i].difference = "wins over the `<<` below it, as YAML specifies; ljfranklin/terraform-resource let the merged value win. " +
-				"Remove the key, or move it below the `<<`"
+func markShadowed(above []entry, positions map[string]int, merged []entry) {
+	for _, other := range withMerged(nil, merged) {
+		i, found := positions[other.key]
+		if !found || above[i].difference == winsOverMerge {
+			continue
+		}
+		if !reflect.DeepEqual(jsonValue(other.value), jsonValue(above[i].value)) {
+			above[i].difference = winsOverMerge
 		}
 	}
 }
+
+const winsOverMerge = "wins over the `<<` below it, as YAML specifies; ljfranklin/terraform-resource let the merged value win. " +
+	"Remove the key, or move it below the `<<`"
 
 // withMerged adds the merged entries whose keys are not taken yet.
 func withMerged(own, merged []entry) []entry {

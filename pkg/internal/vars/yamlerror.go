@@ -29,6 +29,9 @@ func yamlError(text string, err error) error {
 		line++
 	}
 	line, cause := max(line, 1), parts[2]
+	if strings.HasPrefix(cause, "exceeded max depth") { // the library's own limit, far above ours
+		return errTooDeep(line)
+	}
 	if lines := strings.Split(text, "\n"); line <= len(lines) && strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t") {
 		cause += "; YAML is indented with spaces, not tabs"
 	}
