@@ -45,13 +45,15 @@ func (s step) getPlan(ctx context.Context, plans store.Plans, asked Version, cur
 	manifest, writeText := stored.Manifest, stored.WriteText
 	if manifest == nil { // the predecessor saved it
 		manifest, writeText = &saved.Manifest{}, writeNoText
-		if manifest.Summary, err = stored.Summarize(); err != nil {
+		summary, err := stored.Summarize()
+		if err != nil {
 			return Response{}, err
 		}
+		// Our own plans were masked by their put, which knew the module's declarations.
+		s.log.Secret(current.Secrets()...)
+		manifest.Summary = summary.Masked(s.log.Redact)
 	}
-	// The put that saved the plan has masked what it knew, unless it was the predecessor or an early release.
-	s.log.Secret(current.Secrets()...)
-	if err := dir.writeReview(name, manifest.Summary.Masked(s.log.Redact), s.masked(writeText)); err != nil {
+	if err := dir.writeReview(name, manifest.Summary, writeText); err != nil {
 		return Response{}, err
 	}
 	if s.config.OutputPlanfile {
@@ -61,16 +63,6 @@ func (s step) getPlan(ctx context.Context, plans store.Plans, asked Version, cur
 	}
 	s.log.Success("Fetched the plan for %q: %s.", name, manifest.Summary.Counts())
 	return Response{Version: asked, Metadata: s.metadata(current, manifest.EngineVersion, manifest.Summary.Counts())}, nil
-}
-
-// masked returns a writer of the same text as the log would show it.
-func (s step) masked(write func(io.Writer) error) func(io.Writer) error {
-	return func(out io.Writer) error {
-		r, w := io.Pipe()
-		defer r.Close()
-		go func() { w.CloseWithError(write(w)) }()
-		return s.log.Copy(out, r)
-	}
 }
 
 func whyNoReview(stored *saved.Plan, checksum string) string {

@@ -99,9 +99,10 @@ func (r *Run) Wait() *Result {
 	// A put that the test has killed had no chance to answer or to clean up.
 	if r.Cmd.ProcessState.Exited() {
 		broken = append(broken, r.readAnswer(result))
-		if r.program == "out" {
+		switch r.program {
+		case "out":
 			broken = append(broken, secretsLeft(result, r.inputs))
-		} else if r.program == "in" {
+		case "in":
 			broken = append(broken, secretsPublished(result))
 		}
 	}

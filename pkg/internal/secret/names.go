@@ -7,8 +7,8 @@ import "terraform-resource/internal/lazy"
 type Naming func(name string) bool
 
 var (
-	variableName = lazy.Regexp(`(?i)(passw(or)?d|passphrase|secret|token|credential|(^|[-_])(pass|pwd|pat|jwt|dsn|conn_str|connection_string)|` +
-		`(secret|access|private|api|account|client|encryption|license|master|signing)[-_]?key)s?$`)
+	variableName = lazy.Regexp(`(?i)(passw(or)?d|passphrase|secret|token|credential|(^|[-_])(auth|pass|pwd|pat|jwt|dsn|conn_str|connection_string)|` +
+		`(secret|access|private|api|account|client|encryption|license|master|signing|ssh)[-_]?key)s?$`)
 
 	settingName = lazy.Regexp(`(?i)secret|passw|passphrase|token|credential|(^|_)(auth|pass|pwd|pat|sas|jwt|dsn|authorization|headers|conn_str|connection_string)($|_)|` +
 		`(access|private|api|account|client|customer|encryption|license|master|signing|ssh|app|application)_?key|keyfile_json|client_certificate$|^[A-Z0-9_]+_(?-i:KEY)$`)

@@ -7,7 +7,7 @@ import (
 )
 
 func TestVariableNames(t *testing.T) {
-	for _, name := range strings.Fields("db_password deploy_tokens dbPassword secret aws_secret_access_key api-key db_pass credentials") {
+	for _, name := range strings.Fields("db_password deploy_tokens dbPassword secret aws_secret_access_key api-key db_pass credentials ssh_key registry_auth") {
 		if !Variable(name) {
 			t.Errorf("%s passes for an ordinary name", name)
 		}
@@ -23,18 +23,30 @@ func TestVariableNames(t *testing.T) {
 func TestValues(t *testing.T) {
 	inVariable := func(value any) []string { return Naming(Variable).In("settings", value) }
 	for text, find := range map[string]func(any) []string{
-		`{"user": "hidden-user", "more": ["hidden-item", "{\"deep\": \"hidden-deep\"}"]}`:          All,
-		`{"type": "service_account", "project_id": "shown-project", "private_key": "hidden-pem"}`:  All,
-		`postgres://app:hidden-password@shown-host/db`:                                             All,
-		`{"token_audience": "shown-audience", "login": {"password": "hidden-password"}}`:           inVariable,
-		`https://shown-host/s?ref=shown-ref&jwt=hidden-jwt&X-Amz-Signature=hidden-sig&id=shown-id`: inVariable,
-		"key: shown-key\ntoken: shown-line":                                                        inVariable,
+		`{"user": "hidden-user", "more": ["hidden-item", "{\"deep\": \"hidden-deep\"}"]}`:             All,
+		`{"type": "service_account", "project_id": "shown-project", "private_key": "hidden-pem"}`:     All,
+		`postgres://app:hidden-password@shown-host/db`:                                                All,
+		`{"token_audience": "shown-audience", "login": {"password": "hidden-password"}}`:              inVariable,
+		`https://shown-host/s?ref=shown-ref&jwt=hidden-jwt&X-Amz-Signature=hidden-sig&id=shown-id`:    inVariable,
+		`{"host": "shown-host", "action": "shown-action", "password": "hidden-password"}`:             Marked,
+		`{"type": "service_account", "value": "hidden-value"}`:                                        All,
+		`Server=shown-host;User Id=shown-user;Password=hidden-password;`:                              inVariable,
+		`{"db": "host=shown-host password='hidden-password'"}`:                                        inVariable,
+		`abfss://shown-container-of-some-length@account/?token_audience=shown-audience&key=shown.csv`: inVariable,
+		`https://hidden-token-in-place-of-a-user@shown-host/?key=hidden-key`:                          inVariable,
+		"key: shown-key\ntoken: shown-line":                                                           inVariable,
 	} {
 		found := find(text)
-		for _, word := range strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune("\"\\:@?&=/ \n", c) }) {
+		for _, word := range strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune("\"\\:@?&=/ \n;'", c) }) {
 			if is := slices.Contains(found, word); strings.HasPrefix(word, "hidden") && !is || strings.HasPrefix(word, "shown") && is {
 				t.Errorf("in %s, found %s: %v", text, word, is)
 			}
 		}
+	}
+}
+
+func TestAPortIsNoPassword(t *testing.T) {
+	if found := inURLs("oci://registry.test:5000/team/billing@sha256:abcd"); len(found) > 0 {
+		t.Error(found)
 	}
 }

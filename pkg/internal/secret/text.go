@@ -10,11 +10,14 @@ import (
 )
 
 var (
-	urlUser = lazy.Regexp(`://([^\s/:@]*)(?::(\S*))?@`)
-	// A query names these beside the usual words: a signed URL's signature, and a plain key.
+	urlUser = lazy.Regexp(`(\w*)://([^\s/:@]*)(?::(\S*))?@`)
+	// portAndPath is what looks like a password in oci://host:5000/image@sha256.
+	portAndPath    = lazy.Regexp(`^\d+/`)
 	queryParameter = lazy.Regexp(`[?&]([\w.-]+)=([^\s&#"']+)`)
-	queryOnlyName  = lazy.Regexp(`(?i)(^|[-_])(sig|signature|key)$`)
-	// assignment finds password=x in a connection string, and passphrase = "x" in HCL.
+	// A query also has a signed URL's signature, and Google's plain `key`, which is no path.
+	queryOnlySecret    = lazy.Regexp(`(?i)^[?&](([\w-]*[-_])?(sig|signature|authorization)=|key=[\w-]+$)`)
+	connectionPassword = lazy.Regexp(`(?i)(?:^|[;\s])(?:\w*password|pwd|\w*(?:account|access)key)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;]+))`)
+	// assignment is looser. It also finds secret_key=x in a flag, and passphrase = "x" in HCL.
 	assignment = lazy.Regexp(`(?i)(passw\w*|passphrase|pwd|secret\w*|token|sig|signature|\w*key)"?\s*[=:]\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s&;"']+))`)
 )
 
@@ -28,18 +31,32 @@ func inURLs(text string) []string {
 	}
 	var found []string
 	for _, match := range urlUser().FindAllStringSubmatch(text, -1) {
-		if user, password := match[1], match[2]; password != "" {
+		scheme, user, password := match[1], match[2], match[3]
+		switch {
+		case password != "" && !portAndPath().MatchString(password):
 			found = append(found, password, BasicAuth(user, password))
-		} else if len(user) >= shortestToken {
+		case password == "" && len(user) >= shortestToken && strings.HasPrefix(scheme, "http"): // Azure's abfss:// has a container there
 			found = append(found, user)
 		}
 	}
 	for _, match := range queryParameter().FindAllStringSubmatch(text, -1) {
-		if name := strings.ReplaceAll(match[1], "-", "_"); Setting(name) || queryOnlyName().MatchString(name) {
+		if Variable(match[1]) || queryOnlySecret().MatchString(match[0]) {
 			found = append(found, match[2])
 		}
 	}
 	return withUnescaped(found)
+}
+
+// inConnectionString returns the passwords in a text such as "Server=db;Password=x" or "host=db password=x".
+func inConnectionString(text string) []string {
+	if !strings.Contains(text, "=") {
+		return nil
+	}
+	var found []string
+	for _, match := range connectionPassword().FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1]+match[2]+match[3])
+	}
+	return found
 }
 
 // InSetting returns the secrets in one entry of `env` or `backend_config`, whose value is decoded JSON.

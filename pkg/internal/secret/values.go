@@ -27,26 +27,44 @@ func document(text string) any {
 	return Decode(text)
 }
 
-// All returns every part of a decoded JSON value that is known to be a secret.
-func All(value any) []string {
+// Strings returns the strings and numbers at any depth of a decoded JSON value.
+func Strings(value any) []string {
 	var all []string
 	switch value := value.(type) {
 	case json.Number:
 		return []string{string(value)}
 	case string:
-		inside := document(value)
-		// Google's key file holds its project and e-mail address too, and plans are full of those.
-		if members, _ := inside.(map[string]any); members["type"] == "service_account" {
-			return append(Naming(Setting).In("", inside), value)
-		}
-		return append(append(All(inside), inURLs(value)...), value)
+		return []string{value}
 	case []any:
 		for _, item := range value {
-			all = append(all, All(item)...)
+			all = append(all, Strings(item)...)
 		}
 	case map[string]any:
 		for _, member := range value {
-			all = append(all, All(member)...)
+			all = append(all, Strings(member)...)
+		}
+	}
+	return all
+}
+
+// Marked returns the secrets in a value that the engine has marked sensitive. One secret marks all
+// that is made from it, so inside JSON text only the members with a secret's name count by themselves.
+func Marked(value any) []string {
+	all := Strings(value)
+	for _, text := range all {
+		all = append(all, Naming(Setting).In("", text)...)
+	}
+	return all
+}
+
+// All returns every part of a value that the user has given as a secret, also inside JSON text.
+func All(value any) []string {
+	all := Marked(value)
+	for _, text := range Strings(value) {
+		inside := document(text)
+		// Google's key file holds its project and e-mail address too, and plans are full of those.
+		if members, _ := inside.(map[string]any); members["private_key"] == nil || members["type"] != "service_account" {
+			all = append(all, All(inside)...)
 		}
 	}
 	return all
@@ -55,7 +73,7 @@ func All(value any) []string {
 var fileName = lazy.Regexp(`^[\w./~-]+\.(json|pem|key|p12|pfx|ya?ml)$`)
 
 // In returns the parts of a decoded JSON value that its name, or the name of a
-// member, suggests to be secrets, and the credentials inside its URLs.
+// member, suggests to be secrets, and the credentials inside its URLs and connection strings.
 func (suggests Naming) In(name string, value any) []string {
 	var all []string
 	switch value := value.(type) {
@@ -67,6 +85,7 @@ func (suggests Naming) In(name string, value any) []string {
 		}
 		all = append(all, suggests.In("", document(value))...)
 		all = append(all, inURLs(value)...)
+		all = append(all, inConnectionString(value)...)
 	case []any:
 		for _, item := range value {
 			all = append(all, suggests.In(name, item)...)

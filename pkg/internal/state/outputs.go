@@ -84,13 +84,13 @@ func (s *Snapshot) Secrets() []string {
 	public := map[string]bool{}
 	for _, output := range s.Outputs {
 		if output.Sensitive {
-			secrets = append(secrets, secret.All(output.decoded())...)
+			secrets = append(secrets, secret.Marked(output.decoded())...)
 			continue
 		}
 		if output.isLarge() { // decoding it would take several times its size
 			continue
 		}
-		for _, text := range secret.All(output.decoded()) {
+		for _, text := range secret.Strings(output.decoded()) {
 			public[text] = true
 		}
 	}

@@ -18,7 +18,7 @@ func (i *storedInstance) UnmarshalJSON(text []byte) error {
 	}
 	whole, _ := secret.Decode(string(text)).(map[string]any)
 	for _, path := range i.SensitivePaths {
-		i.secrets = append(i.secrets, secret.All(follow(whole["attributes"], path))...)
+		i.secrets = append(i.secrets, secret.Marked(follow(whole["attributes"], path))...)
 	}
 	return nil
 }
@@ -42,7 +42,7 @@ func follow(value any, path []pathStep) any {
 			if !isNumber { // an element of a set has no index, and the engine counts the whole set as sensitive
 				return container
 			}
-			if index < 0 || int(index) >= len(container) {
+			if index < 0 || index >= float64(len(container)) {
 				return nil
 			}
 			value = container[int(index)]

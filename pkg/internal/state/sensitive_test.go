@@ -16,7 +16,7 @@ func TestSensitiveAttributesAreSecrets(t *testing.T) {
 		attribute("pin"), attribute("gone"),
 		attribute("tags") + "," + fmt.Sprintf(index, `"a"`),
 		attribute("env") + "," + fmt.Sprintf(index, "0") + "," + attribute("value"),
-		attribute("env") + "," + fmt.Sprintf(index, "7"),
+		attribute("env") + "," + fmt.Sprintf(index, "1e30"),
 		attribute("input") + "," + attribute("key"),
 	}, "], [") + `]]}]}]}`
 	snapshot, err := Decode(strings.NewReader(text), Whole)
@@ -28,5 +28,14 @@ func TestSensitiveAttributesAreSecrets(t *testing.T) {
 	}
 	if got := strings.Join(snapshot.Secrets(), ", "); got != "12345678, in a map, in a block, in a dynamic value" {
 		t.Error(got)
+	}
+}
+
+func TestOnlyAWholeOutputMakesASecretPublic(t *testing.T) {
+	snapshot, err := Decode(strings.NewReader(`{"version": 4, "outputs": {
+		"a": {"value": "in-a-url", "sensitive": true}, "url": {"value": "postgres://app:in-a-url@db/app"},
+		"b": {"value": "shown anyway", "sensitive": true}, "copy": {"value": "shown anyway"}}}`), Whole)
+	if got := snapshot.Secrets(); err != nil || strings.Join(got, ", ") != "in-a-url" {
+		t.Error(got, err)
 	}
 }
