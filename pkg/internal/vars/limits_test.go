@@ -45,6 +45,9 @@ func TestLimitsRefuseCheaply(t *testing.T) {
 		"JSON values":        {"f", "{" + strings.Repeat(`"":[],`, maxValues) + `"":[]}`, tooMany},
 		"YAML flow":          {"f", "v: " + many("[{a: "), tooDeep},
 		"YAML block":         {"f", "v:\n" + many("- "), tooDeep},
+		"YAML flow values":   {"f", "v: [" + many("1,") + "]", tooMany},
+		"YAML items":         {"f", "---\n# note\nv:\n" + strings.Repeat("  - \"a\"\n", maxValues), tooMany},
+		"YAML keys":          {"f", "text: |\n  - a\n" + strings.Repeat("key: a b\n", maxValues), tooMany},
 		"YAML aliases":       {"f", aliasBomb("{a: 1, b: 2}", 12), tooMany},
 		"YAML, a tabbed gap": {"f", "\n# note\t\n \t\nv: " + many("["), tooDeep},
 	} {

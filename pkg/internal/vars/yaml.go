@@ -39,6 +39,9 @@ func parseMap(text string) ([]entry, error) {
 }
 
 func parseYAML(text string) (*node, error) {
+	if leastYAMLValues(text) > maxValues {
+		return nil, pastLimit(1, "there are more than %d values", maxValues)
+	}
 	root := &node{kind: kindNull}
 	spent := &budget{}
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
