@@ -71,5 +71,6 @@ func (w *world) withLegacyState() {
 	if len(legacy) == len(state) {
 		w.T.Fatalf("the state names no provider:\n%s", state)
 	}
+	w.S3.Delete(w.key()) // or the server keeps the checksum that OpenTofu stored with the old content
 	w.S3.Put(w.key(), legacy)
 }
