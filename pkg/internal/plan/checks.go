@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
@@ -26,7 +27,7 @@ func (checks Checks) Run(s Summary) error {
 // NoLossFromDifferences is for a put with values that the predecessor read otherwise. Each difference describes one.
 func NoLossFromDifferences(differences []string) Check {
 	return noLoss(diagnose.Problem{
-		Summary: "ljfranklin/terraform-resource read " + plural(len(differences), "value") + " differently",
+		Summary: "ljfranklin/terraform-resource read " + buildlog.Count(len(differences), "value") + " differently",
 		Details: differences,
 		Advice: "The change may come from the reading alone. Put each of these values or keys in quotes:\n" +
 			"spelt as the plan above shows the old one, to keep the resources, or as it is typed, to accept the change.",
@@ -36,7 +37,7 @@ func NoLossFromDifferences(differences []string) Check {
 // NoLossWhileUnread is for a module with .tofu files that the engine leaves out.
 func NoLossWhileUnread(files []string) Check {
 	return noLoss(diagnose.Problem{
-		Summary: "this engine does not read " + plural(len(files), "file") + " of the module",
+		Summary: "this engine does not read " + buildlog.Count(len(files), "file") + " of the module",
 		Details: files,
 		Advice:  "If the module is for OpenTofu 1.8 or later, set `engine: opentofu`. To go on without these files, set `engine: terraform`.",
 	})
@@ -55,7 +56,7 @@ func noLoss(doubt diagnose.Problem) Check {
 			return nil
 		}
 		return &diagnose.Problem{
-			Summary: fmt.Sprintf("the plan would delete or replace %s, and %s", plural(len(lost), "resource"), doubt.Summary),
+			Summary: fmt.Sprintf("the plan would delete or replace %s, and %s", buildlog.Count(len(lost), "resource"), doubt.Summary),
 			Details: slices.Concat(atMost(doubt.Details, mostLines), atMost(lost, mostLines)),
 			Advice:  doubt.Advice,
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"terraform-resource/internal/lazy"
+	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
@@ -59,11 +60,11 @@ func (g Guards) Check(s Summary) error {
 	var faults, fixes []string
 	lines := protected
 	if len(protected) > 0 {
-		faults = append(faults, plural(len(protected), "resource")+" that `protect` covers")
+		faults = append(faults, buildlog.Count(len(protected), "resource")+" that `protect` covers")
 		fixes = append(fixes, "take the addresses out of `protect`")
 	}
 	if g.MaxDestroy != nil && total > *g.MaxDestroy {
-		faults = append(faults, fmt.Sprintf("%s where `max_destroy` allows %d", plural(total, "resource"), *g.MaxDestroy))
+		faults = append(faults, fmt.Sprintf("%s where `max_destroy` allows %d", buildlog.Count(total, "resource"), *g.MaxDestroy))
 		fixes = append(fixes, fmt.Sprintf("raise `max_destroy` to %d", total))
 		lines = slices.Concat(protected, others)
 	}

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"terraform-resource/internal/lazy"
+	"terraform-resource/pkg/internal/buildlog"
 )
 
 const (
@@ -27,7 +28,7 @@ func (s Summary) Markdown(envName, planText string) []byte {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "### Plan for %s: %s\n", codeSpan(envName), s.Counts())
 	if destroyed := len(s.Delete) + len(s.Replace); destroyed > 0 {
-		fmt.Fprintf(&out, "\n> [!CAUTION]\n> This plan destroys **%s**.\n", plural(destroyed, "existing resource"))
+		fmt.Fprintf(&out, "\n> [!CAUTION]\n> This plan destroys **%s**.\n", buildlog.Count(destroyed, "existing resource"))
 	}
 	for _, list := range []struct {
 		title string

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"terraform-resource/pkg/internal/buildlog"
 )
 
 // Summary says what a plan would do. Its JSON form is plan_summary.json and
@@ -102,7 +104,7 @@ func (s Summary) Counts() string {
 		return "no changes"
 	}
 	if len(s.Outputs) > 0 {
-		parts = append(parts, plural(len(s.Outputs), "output")+" to change")
+		parts = append(parts, buildlog.Count(len(s.Outputs), "output")+" to change")
 	}
 	if len(s.Drifted) > 0 {
 		parts = append(parts, fmt.Sprintf("%d to refresh", len(s.Drifted)))
@@ -119,11 +121,4 @@ func atMost(lines []string, limit int) []string {
 		return lines
 	}
 	return append(slices.Clone(lines[:limit-1]), fmt.Sprintf("and %d more", len(lines)-limit+1))
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

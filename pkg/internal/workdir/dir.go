@@ -53,12 +53,12 @@ func (s *Source) ChooseEngine(ctx context.Context) (*Dir, error) {
 		return nil, err
 	}
 	m := load[release.Dialect()]()
-	// A fault in an early variable stops the put here, so it is reported together with those of all the others.
-	if _, early := s.varFilesOf(m, m.EarlyVariables(), nil); early != nil {
+	early, err := s.earlyVarFiles(m)
+	if err != nil { // it stops the put here, so it is reported together with the faults of all the other variables
 		_, all := s.prepareVariables(m, nil, nil)
-		return nil, cmp.Or(all, early)
+		return nil, cmp.Or(all, err)
 	}
-	return s.withEngine(release, m)
+	return s.withEngine(release, m, early)
 }
 
 // inputDir returns the Concourse input that holds the module.
@@ -88,10 +88,15 @@ func (s *Source) EngineOf(ctx context.Context, name string, m saved.Manifest) (*
 	if err != nil {
 		return nil, err
 	}
-	return s.withEngine(release, s.load(release.Dialect()))
+	loaded := s.load(release.Dialect())
+	early, err := s.earlyVarFiles(loaded)
+	if err != nil {
+		return nil, err
+	}
+	return s.withEngine(release, loaded, early)
 }
 
-func (s *Source) withEngine(release toolchain.Engine, m *module.Module) (*Dir, error) {
+func (s *Source) withEngine(release toolchain.Engine, m *module.Module, earlyVarFiles []string) (*Dir, error) {
 	s.Log.Printf("%s (%s)", release, release.Reason)
 	unread, err := s.requireConfiguration(release)
 	if err != nil {
@@ -112,10 +117,7 @@ func (s *Source) withEngine(release toolchain.Engine, m *module.Module) (*Dir, e
 	s.warnOfMissingLock(release)
 
 	setup := s.setup(release)
-	// An engine evaluates these before it plans: for module sources, and for the encryption settings that open the state.
-	if setup.EarlyVarFiles, err = s.varFilesOf(m, m.EarlyVariables(), nil); err != nil {
-		return nil, err
-	}
+	setup.EarlyVarFiles = earlyVarFiles
 	if setup.Env, err = s.withCredentials(release); err != nil {
 		return nil, err
 	}

@@ -110,7 +110,7 @@ func (s *Source) Access() (backend.Access, error) {
 	access := s.access(s.finder, s.kind(), nil)
 	if s.kind() != toolchain.Terraform {
 		if m := s.load(module.OpenTofu); m.Encryption() != nil {
-			early, err := s.varFilesOf(m, m.EarlyVariables(), nil)
+			early, err := s.earlyVarFiles(m)
 			if err != nil {
 				return access, err
 			}

@@ -60,6 +60,11 @@ func (s *Source) varFilesOf(m *module.Module, names []string, fedBack *state.Sna
 	return prepared.Files, err
 }
 
+// earlyVarFiles hold what an engine evaluates before it plans: for module sources, and for the encryption settings that open the state.
+func (s *Source) earlyVarFiles(m *module.Module) ([]string, error) {
+	return s.varFilesOf(m, m.EarlyVariables(), nil)
+}
+
 // notInPlan names the variables that must be given again to apply a plan file.
 func (d *Dir) notInPlan() []string {
 	if d.Engine.Features.EarlyVariablesBesidePlan {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 
+	"terraform-resource/internal/files"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/saved"
@@ -137,14 +138,11 @@ func (b *Backend) pushPlan(ctx context.Context, workspace, file string, previous
 		return err
 	}
 	defer in.Close()
-	out, err := os.OpenFile(b.Disk.Path("next-plan.tfstate"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+	next := b.Disk.Path("next-plan.tfstate")
+	if err := files.Write(next, files.Private, func(w io.Writer) error { return saved.Succeed(w, in, previous) }); err != nil {
 		return err
 	}
-	if err := errors.Join(saved.Succeed(out, in, previous), out.Close()); err != nil {
-		return err
-	}
-	return b.Push(ctx, workspace, out.Name())
+	return b.Push(ctx, workspace, next)
 }
 
 // confirmPlan makes sure that a push has reached its workspace, where a look needs no engine.

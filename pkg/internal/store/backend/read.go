@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 
+	"terraform-resource/internal/files"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/direct"
 	"terraform-resource/pkg/internal/state"
@@ -60,14 +61,13 @@ func (b *Backend) Fetch(ctx context.Context, name string, depth state.Depth, fil
 
 // intoFile copies all of r to file, showing it to peek on the way.
 func intoFile(file string, r io.Reader, peek func(io.Reader) error) error {
-	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+	return files.Write(file, files.Private, func(out io.Writer) error {
+		if err := peek(io.TeeReader(r, out)); err != nil {
+			return err
+		}
+		_, err := io.Copy(out, r)
 		return err
-	}
-	if err = peek(io.TeeReader(r, out)); err == nil {
-		_, err = io.Copy(out, r)
-	}
-	return errors.Join(err, out.Close())
+	})
 }
 
 func (b *Backend) read(ctx context.Context, workspace string, r reading) (found bool, err error) {
