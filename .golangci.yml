@@ -44,13 +44,39 @@ linters:
           files: ["!**/pkg/internal/engine/**"]
           deny: [{pkg: github.com/hashicorp/terraform-exec, desc: only package engine drives the engine}]
         test-support:
-          files: ["**/pkg/**", "**/cmd/**", "!$test", "!**/plantest/**"]
+          files: ["${config-path}/{ci,cmd,docker,internal,pkg}/**", "!$test", "!**/{plantest,testenv}/**"]
           deny:
             - {pkg: terraform-resource/internal/assert, desc: only for tests}
             - {pkg: terraform-resource/internal/testenv, desc: only for tests}
+            - {pkg: terraform-resource/pkg/internal/plan/plantest, desc: only for tests}
             - {pkg: terraform-resource/test, desc: only for tests}
+        # Nothing may import a new package until it has a place in the order.
+        unlisted:
+          list-mode: lax
+          deny: [{pkg: terraform-resource/pkg/internal/, desc: add it to docs/architecture.md and .golangci.yml}]
+          allow:
+            - terraform-resource/pkg/internal/workdir
+            - terraform-resource/pkg/internal/store
+            - terraform-resource/pkg/internal/engine
+            - terraform-resource/pkg/internal/direct
+            - terraform-resource/pkg/internal/credentials
+            - terraform-resource/pkg/internal/providers
+            - terraform-resource/pkg/internal/toolchain
+            - terraform-resource/pkg/internal/saved
+            - terraform-resource/pkg/internal/inputs
+            - terraform-resource/pkg/internal/vars
+            - terraform-resource/pkg/internal/module
+            - terraform-resource/pkg/internal/plan
+            - terraform-resource/pkg/internal/config
+            - terraform-resource/pkg/internal/state
+            - terraform-resource/pkg/internal/jsonscan
+            - terraform-resource/pkg/internal/secret
+            - terraform-resource/pkg/internal/diagnose
+            - terraform-resource/pkg/internal/buildlog
+            - terraform-resource/pkg/internal/environ
+            - terraform-resource/pkg/internal/concourse
         resource:
-          files: ["**/pkg/internal/**"]
+          files: ["${config-path}/{ci,docker,internal,pkg/cmd,pkg/internal}/**"]
           deny: [{pkg: terraform-resource/pkg/resource, desc: imports point down}]
         workdir:
           files: ["**/pkg/internal/{store,engine,direct,credentials,providers,toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
@@ -58,6 +84,12 @@ linters:
         store:
           files: ["**/pkg/internal/{engine,direct,credentials,providers,toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/store, desc: imports point down}]
+        store-itself:
+          files: ["**/pkg/internal/store/*/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/store$, desc: imports point down}]
+        store-backend:
+          files: ["**/pkg/internal/store/bucket/**"]
+          deny: [{pkg: terraform-resource/pkg/internal/store/backend, desc: imports point down}]
         engine:
           files: ["**/pkg/internal/{direct,credentials,providers,toolchain,saved,inputs,vars,module,plan,config,state,jsonscan,secret,diagnose,buildlog,environ,concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/engine, desc: imports point down}]
@@ -109,6 +141,10 @@ linters:
         environ:
           files: ["**/pkg/internal/{concourse}/**"]
           deny: [{pkg: terraform-resource/pkg/internal/environ, desc: imports point down}]
+        helpers:
+          files: ["${config-path}/internal/{files,fspath,httpclient,lazy,shell}/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, terraform-resource/internal/lazy, golang.org/x/]
   exclusions:
     presets: [std-error-handling]
 

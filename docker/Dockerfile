@@ -17,7 +17,7 @@ ARG VERSION=dev
 ENV CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH
 RUN go build -trimpath -buildvcs=false -o /out/resource/ \
       -ldflags "-s -w -X terraform-resource/pkg/internal/concourse.Release=$VERSION" ./cmd/... \
- && go build -trimpath -buildvcs=false -o /out/ -ldflags "-s -w" ./docker/install-engines
+ && go build -trimpath -buildvcs=false -o /out/ -ldflags "-s -w" ./docker/install-engines ./pkg/cmd/install-providers
 
 FROM ${BASE_IMAGE} AS system
 RUN apt-get update \
@@ -43,7 +43,7 @@ RUN --mount=type=bind,source=${ENGINES_FROM:-docker},target=/mnt/engines \
 
 FROM system
 COPY --from=engines /out/ /
-COPY --from=programs /out/install-engines /usr/local/bin/
+COPY --from=programs /out/install-engines /out/install-providers /usr/local/bin/
 COPY --from=programs /out/resource/ /opt/resource/
 COPY LICENSE /usr/share/doc/terraform-resource/
 ENV CHECKPOINT_DISABLE=1

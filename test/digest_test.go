@@ -1,9 +1,7 @@
 package test
 
 import (
-	"fmt"
-	"io"
-	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,29 +15,42 @@ func TestStaleDigest(t *testing.T) {
 		r := harness.New(t, engine)
 		r.Write("main.tf", `output "a" { value = 1 }`)
 		r.S3.Put("env:/a/terraform.tfstate", []byte(`{"version": 4, "terraform_version": "0.13.7", "serial": 1, "lineage": "x"}`))
-		r.Proxy.Intercept(staleDigestTable)
-		backend := r.BackendConfig()
-		backend["dynamodb_table"] = "locks"
-		if endpoints, ok := backend["endpoints"].(map[string]string); ok {
-			endpoints["dynamodb"] = r.Proxy.URL
-		} else {
-			backend["dynamodb_endpoint"] = r.Proxy.URL
-		}
+		useStaleDigestTable(r)
 		r.Put(harness.Map{"env_name": "a", "terraform_source": "."}).Fails("^Error: a state in S3 does not match its digest in DynamoDB")
 	})
 }
 
-// staleDigestTable answers for a DynamoDB table that grants every lock, and has a wrong digest for the workspace "a".
-func staleDigestTable(w http.ResponseWriter, r *http.Request, s3 http.Handler) {
-	action := r.Header.Get("X-Amz-Target")
-	if action == "" {
-		s3.ServeHTTP(w, r)
-		return
+// A state that was deleted by hand leaves its digest, which is then the only sign that there may be resources.
+func TestDigestOfADeletedState(t *testing.T) {
+	t.Parallel()
+	open := func(engine testenv.Engine) *harness.Resource {
+		r := harness.New(t, engine)
+		r.Write("main.tf", `output "a" { value = 1 }`)
+		r.Params = harness.Map{"env_name": "a", "terraform_source": ".", "action": "destroy"}
+		useStaleDigestTable(r)
+		return r
 	}
-	request, _ := io.ReadAll(r.Body) // a request that is cut short asks for nothing
-	if strings.HasSuffix(action, ".GetItem") && strings.Contains(string(request), "/a/terraform.tfstate-md5") {
-		fmt.Fprintf(w, `{"Item": {"Digest": {"S": %q}}}`, strings.Repeat("1", 32))
-		return
+	plain, old, byFile := open(testenv.Terraform), open(testenv.Terraform013), open(testenv.OpenTofu)
+	harness.Merge(byFile.BackendConfig(), harness.Map{"key": nil, "dynamodb_table": nil})
+	byFile.Write("backend.hcl", "key = \"terraform.tfstate\"\ndynamodb_table = \"locks\"\n")
+	byFile.Source["env"] = harness.Map{"TF_CLI_ARGS_init": "-backend-config=backend.hcl"}
+
+	// The engine waits 10 s for a digest to match, so these run side by side.
+	apply := plain.StartPut(harness.Map{"action": nil})
+	runs := []*harness.Run{plain.StartPut(nil), plain.StartPut(harness.Map{"action": "drift"}), old.StartPut(nil), byFile.StartPut(nil)}
+	for _, run := range runs {
+		run.Wait().Fails(`^Error: the state of "a" is gone from S3`, testenv.S3Bucket+"/env:/a/terraform.tfstate-md5")
 	}
-	fmt.Fprint(w, "{}")
+	apply.Wait().Fails("does not match its digest")
+
+	plain.Proxy.Requests()
+	plain.MustPut(harness.Map{"env_name": "without-digest"}).Logs("nothing to destroy")
+	if requests := plain.Proxy.Requests(); slices.ContainsFunc(requests, func(r string) bool { return strings.HasPrefix(r, "PUT ") }) {
+		t.Errorf("the look for a digest wrote to S3: %q", requests)
+	}
+}
+
+// useStaleDigestTable gives the workspace "a" a digest that matches no state.
+func useStaleDigestTable(r *harness.Resource) {
+	r.UseDynamoDB().SetDigest(harness.S3Key("a"), strings.Repeat("1", 32))
 }

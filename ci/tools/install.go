@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"terraform-resource/internal/download"
+	"terraform-resource/internal/fspath"
 )
 
 type installer struct {
@@ -58,7 +59,7 @@ func (in installer) installAll(ctx context.Context, tools []tool) error {
 }
 
 func (in installer) present(t tool) bool {
-	return !in.outdated(t) && !slices.ContainsFunc(t.paths, func(path string) bool { return !executable(filepath.Join(in.dir, path)) })
+	return !in.outdated(t) && !slices.ContainsFunc(t.paths, func(path string) bool { return !fspath.IsExecutable(filepath.Join(in.dir, path)) })
 }
 
 // stamp records the version of a tool whose path does not, and is empty for the others.
@@ -110,20 +111,19 @@ func (in installer) install(ctx context.Context, t tool) error {
 
 // obtainAll returns a program for each of the tool's paths, and the way to link to it.
 func (in installer) obtainAll(ctx context.Context, t tool, staging string) ([]string, func(from, to string) error, error) {
-	if t.name != postgres {
-		program, err := in.obtain(ctx, t, staging)
-		return slices.Repeat([]string{program}, len(t.paths)), os.Link, err
+	switch t.name {
+	case postgres:
+		// PostgreSQL finds its libraries and data from where its programs really are.
+		bin, err := in.obtainPostgres(ctx, t)
+		var programs []string
+		for _, path := range t.paths {
+			programs = append(programs, filepath.Join(bin, filepath.Base(path)))
+		}
+		return programs, os.Symlink, err
+	case azurite:
+		programs, err := in.obtainAzurite(ctx, t)
+		return programs, os.Symlink, err
 	}
-	// PostgreSQL finds its libraries and data from where its programs really are.
-	bin, err := in.obtainPostgres(ctx, t)
-	var programs []string
-	for _, path := range t.paths {
-		programs = append(programs, filepath.Join(bin, filepath.Base(path)))
-	}
-	return programs, os.Symlink, err
-}
-
-func executable(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+	program, err := in.obtain(ctx, t, staging)
+	return slices.Repeat([]string{program}, len(t.paths)), os.Link, err
 }

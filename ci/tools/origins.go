@@ -12,16 +12,22 @@ import (
 	"strings"
 
 	"github.com/hashicorp/go-version"
+
+	"terraform-resource/internal/fspath"
 )
 
 // obtain returns the tool's program, somewhere under staging.
 func (in installer) obtain(ctx context.Context, t tool, staging string) (string, error) {
+	hasVendor := t.product != "" || t.module != ""
 	if in.conda != "" && t.conda != "" {
 		program, err := in.fromConda(ctx, t, filepath.Join(staging, "conda"))
-		if err == nil || !in.useVendor || ctx.Err() != nil {
+		if err == nil || !in.useVendor || !hasVendor || ctx.Err() != nil {
 			return program, err
 		}
 		in.logf("  %v\n  Trying the vendor.", err)
+	}
+	if !hasVendor {
+		return "", fmt.Errorf("it comes only from conda-forge: install micromamba, or put the program at %s, and run this again", filepath.Join(in.dir, t.paths[0]))
 	}
 	program := filepath.Join(staging, t.binary())
 	if t.product == "" {
@@ -82,7 +88,7 @@ func (in installer) obtainPostgres(ctx context.Context, t tool) (string, error) 
 		dirs = append(dirs, strings.TrimSpace(string(out)))
 	}
 	for _, dir := range dirs {
-		if executable(filepath.Join(dir, "initdb")) && executable(filepath.Join(dir, "postgres")) {
+		if fspath.IsExecutable(filepath.Join(dir, "initdb")) && fspath.IsExecutable(filepath.Join(dir, "postgres")) {
 			in.logf("  using the system's, in %s", dir)
 			return dir, nil
 		}

@@ -20,14 +20,20 @@ type tool struct {
 	conda, product, module string
 }
 
-const postgres = "postgres"
+// These tools are not one file each, and have their own ways to be installed.
+const (
+	postgres = "postgres"
+	azurite  = "azurite"
+)
 
 var pins = []tool{
 	engine("terraform", "terraform", "0.11.14"),
 	engine("terraform", "terraform", "0.12.31"),
 	engine("terraform", "terraform", "0.13.7"),
 	engine("terraform", "terraform", "1.5.7"),
+	engine("terraform", "terraform", "1.10.2"),
 	engine("terraform", "terraform", "1.15.5"),
+	engine("opentofu", "tofu", "1.9.1"),
 	engine("opentofu", "tofu", "1.11.5"),
 	provider("providers", "null", "2.1.2"),
 	provider("providers", "null", "3.2.4"),
@@ -41,12 +47,22 @@ var pins = []tool{
 		name: "golangci-lint", version: "2.12.2", group: "lint", paths: []string{"bin/golangci-lint"},
 		conda: "golangci-lint", module: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint",
 	},
+	{
+		name: "conftest", version: "0.68.0", group: "checkers", paths: []string{"bin/conftest"},
+		conda: "conftest", module: "github.com/open-policy-agent/conftest",
+	},
+	// ci/tasks/test.yml names this version too.
+	{name: "terragrunt", version: "1.0.6", group: "wrappers", paths: []string{"bin/terragrunt"}, conda: "terragrunt"},
 	{name: "consul", version: "1.7.3", group: "servers", paths: []string{"bin/consul"}, conda: "consul", product: "consul"},
 	{
 		name: "fake-gcs-server", version: "1.56.1", group: "servers", paths: []string{"bin/fake-gcs-server"},
 		module: "github.com/fsouza/fake-gcs-server",
 	},
 	{name: postgres, version: "17", group: "servers", paths: []string{"postgres/bin/initdb", "postgres/bin/postgres"}, conda: "postgresql"},
+	{name: azurite, version: "3.35.0", group: "servers", paths: []string{"azurite/bin/node", "azurite/bin/azurite-blob"}},
+	{name: "etcd", version: "3.4.16", group: "servers", paths: []string{"bin/etcd"}, conda: "etcd"},
+	// ci/tasks/test.yml names this version too.
+	{name: "kube-apiserver", version: "1.34.3", group: "servers", paths: []string{"bin/kube-apiserver"}, conda: "kubernetes-server"},
 }
 
 func engine(kind, binary, version string) tool {

@@ -35,7 +35,7 @@ func TestVendorReleasesMakeAWorkingEngineAndMirror(t *testing.T) {
 	server, dir := testenv.StartReleases(t), t.TempDir()
 	null := provider("providers", "null", "3.2.4")
 	server.Add(testenv.Release{Product: null.product, Version: null.version, Program: testenv.Tool(t, null.paths[0]), Name: null.binary() + "_x5"})
-	names := []string{"opentofu", "terraform@1.5.7", "null@3.2.4"}
+	names := []string{"opentofu@1.11.5", "terraform@1.5.7", "null@3.2.4"}
 	if log, err := fromVendor(t, server, dir, names...); err != nil {
 		t.Fatalf("%v\n%s", err, log)
 	}
@@ -130,7 +130,7 @@ func TestSelection(t *testing.T) {
 	if has("aws@5.100.0") || has("aws@5.100.0", "providers") || !has("aws@5.100.0", "aws") {
 		t.Error("aws must come only by name")
 	}
-	for _, engine := range append([]testenv.Engine{testenv.Terraform011, testenv.Terraform012}, testenv.Supported...) {
+	for _, engine := range append([]testenv.Engine{testenv.Terraform011, testenv.Terraform012}, testenv.Matrix...) {
 		if name := engine.Kind + "@" + engine.Version; !has(name) || !has(name, "engines") || has(name, "lint") {
 			t.Errorf("%s is not selected as an engine", name)
 		}

@@ -18,6 +18,8 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"terraform-resource/internal/download"
+	"terraform-resource/internal/files"
+	"terraform-resource/internal/fspath"
 )
 
 const (
@@ -109,7 +111,7 @@ func (in installer) installAll(ctx context.Context, k *kind) error {
 	}
 	// From a link the resource reads the version without running the engine.
 	link := filepath.Join(in.root, binDir, k.program)
-	if err := os.Remove(link); err != nil && !errors.Is(err, os.ErrNotExist) {
+	if err := files.Remove(link); err != nil {
 		return err
 	}
 	return os.Symlink(filepath.Join(enginesDir, k.name, k.versions[0].String(), k.program), link)
@@ -117,7 +119,7 @@ func (in installer) installAll(ctx context.Context, k *kind) error {
 
 func (in installer) install(ctx context.Context, k *kind, v *version.Version) error {
 	final := filepath.Join(in.root, enginesDir, k.name, v.String())
-	if _, err := os.Stat(filepath.Join(final, k.program)); err == nil {
+	if fspath.Exists(filepath.Join(final, k.program)) {
 		return nil
 	}
 	in.source.Logf("Installing %s %s", k.name, v)

@@ -3,6 +3,7 @@ package assert
 
 import (
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -34,4 +35,13 @@ func Mentions(t testing.TB, err error, parts ...string) {
 			t.Errorf("want %q in: %v", part, err)
 		}
 	}
+}
+
+// Allocated returns the bytes that work allocates in all, which is more than it holds at any time.
+func Allocated(work func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	work()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"terraform-resource/internal/assert"
 	"terraform-resource/internal/testenv"
 )
 
@@ -83,6 +84,25 @@ func TestTheVendorsKeyRejectsAnotherSigner(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func TestTheFirstOpenTofuReleasesAreZips(t *testing.T) {
+	server, s := site(t)
+	program := filepath.Join(t.TempDir(), "program")
+	assert.Must(t, os.WriteFile(program, []byte(content), 0o600))
+	for _, number := range []string{"1.6.0", "1.6.2", "1.6.3"} {
+		server.Add(testenv.Release{Product: OpenTofu, Version: number, Program: program, Name: "tofu"})
+		v, dir := version.Must(version.NewVersion(number)), t.TempDir()
+		server.SetMode(testenv.ReleasesTampered)
+		assert.Equal(t, errors.Is(s.Fetch(t.Context(), OpenTofu, v, dir, "tofu"), ErrUnverified), true)
+		server.SetMode(testenv.ReleasesMissing)
+		assert.Equal(t, errors.Is(s.Fetch(t.Context(), OpenTofu, v, dir, "tofu"), ErrMissing), true)
+		server.SetMode(testenv.ReleasesGood)
+		assert.Must(t, s.Fetch(t.Context(), OpenTofu, v, dir, "tofu"))
+		got, err := os.ReadFile(filepath.Join(dir, "tofu"))
+		assert.Must(t, err)
+		assert.Equal(t, string(got), content)
+	}
 }
 
 func TestABusyServerIsTriedAgain(t *testing.T) {

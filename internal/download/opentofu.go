@@ -1,10 +1,13 @@
 package download
 
 import (
+	"archive/zip"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -14,6 +17,9 @@ import (
 	"github.com/opentofu/tofudl"
 	"github.com/opentofu/tofudl/branding"
 )
+
+// firstWithTar is the first release that has a .tar.gz beside its .zip. tofudl unpacks only the former.
+const firstWithTar = "1.6.3"
 
 // listOpenTofu reads the list itself, since tofudl panics on an entry whose
 // version it does not expect.
@@ -55,10 +61,14 @@ func fetchOpenTofu(ctx context.Context, c *client, key string, v *version.Versio
 	}
 	// Naming the files saves a request to a second host.
 	prefix := branding.ArtifactPrefix + v.String()
-	release := tofudl.VersionWithArtifacts{ID: tofudl.Version(v.String()), Files: []string{
-		prefix + "_SHA256SUMS", prefix + "_SHA256SUMS.gpgsig", prefix + "_" + runtime.GOOS + "_" + runtime.GOARCH + ".tar.gz",
-	}}
-	program, err := downloader.DownloadVersion(ctx, release, tofudl.PlatformAuto, tofudl.ArchitectureAuto)
+	sums, signature, archive := prefix+"_SHA256SUMS", prefix+"_SHA256SUMS.gpgsig", prefix+"_"+runtime.GOOS+"_"+runtime.GOARCH
+	release := tofudl.VersionWithArtifacts{ID: tofudl.Version(v.String()), Files: []string{sums, signature, archive + ".tar.gz", archive + ".zip"}}
+	var program []byte
+	if v.LessThan(version.Must(version.NewVersion(firstWithTar))) {
+		program, err = programInZip(ctx, downloader, release, archive+".zip", sums, signature)
+	} else {
+		program, err = downloader.DownloadVersion(ctx, release, tofudl.PlatformAuto, tofudl.ArchitectureAuto)
+	}
 	if errors.As(err, new(*tofudl.SignatureError)) || errors.As(err, new(*tofudl.ArtifactCorruptedError)) {
 		return fmt.Errorf("%w: %w", ErrUnverified, err)
 	}
@@ -66,4 +76,22 @@ func fetchOpenTofu(ctx context.Context, c *client, key string, v *version.Versio
 		return err
 	}
 	return os.WriteFile(filepath.Join(dir, binary), program, 0o755)
+}
+
+func programInZip(ctx context.Context, d tofudl.Downloader, release tofudl.VersionWithArtifacts, archive, sums, signature string) ([]byte, error) {
+	content := map[string][]byte{}
+	for _, name := range []string{sums, signature, archive} {
+		var err error
+		if content[name], err = d.DownloadArtifact(ctx, release, name); err != nil {
+			return nil, err
+		}
+	}
+	if err := d.VerifyArtifact(archive, content[archive], content[sums], content[signature]); err != nil {
+		return nil, err
+	}
+	unpacked, err := zip.NewReader(bytes.NewReader(content[archive]), int64(len(content[archive])))
+	if err != nil {
+		return nil, err
+	}
+	return fs.ReadFile(unpacked, branding.PlatformBinaryName)
 }

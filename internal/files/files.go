@@ -1,10 +1,13 @@
-// Package files writes and reads files that may be too large to hold in memory.
+// Package files writes, reads and removes files, which may be too large to hold in memory.
 package files
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 )
 
 // Private is the mode of a file that may hold a secret.
@@ -17,6 +20,51 @@ func Write(path string, mode os.FileMode, write func(io.Writer) error) error {
 		return err
 	}
 	return errors.Join(write(file), file.Close())
+}
+
+// Copy fills a file with all that r holds.
+func Copy(path string, mode os.FileMode, r io.Reader) error {
+	return Write(path, mode, func(w io.Writer) error {
+		_, err := io.Copy(w, r)
+		return err
+	})
+}
+
+// WriteTemp makes a private file that holds all of content, or leaves nothing.
+// dir and pattern are as for os.CreateTemp, and the path that it returns is absolute.
+func WriteTemp(dir, pattern string, content []byte) (string, error) {
+	file, err := os.CreateTemp(dir, pattern)
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(file.Name()))
+	}
+	return filepath.Abs(file.Name())
+}
+
+// Remove removes a file, and succeeds if there is none.
+func Remove(path string) error {
+	err := os.Remove(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// SHA256 returns the checksum of a file's content, in hex.
+func SHA256(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
 }
 
 // Sized is an open file that knows its size, as the reader of a zip archive needs.

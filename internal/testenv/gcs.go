@@ -54,6 +54,12 @@ func (g *GCS) BackendConfig() map[string]any {
 	}
 }
 
+// KeepVersions turns on the bucket's versioning.
+func (g *GCS) KeepVersions() {
+	_, err := callServer(http.MethodPatch, g.URL+"/storage/v1/b/"+GCSBucket, []byte(`{"versioning": {"enabled": true}}`))
+	must(g.t, err)
+}
+
 // Put stores a workspace's state.
 func (g *GCS) Put(workspace string, state []byte) {
 	g.t.Helper()

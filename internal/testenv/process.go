@@ -94,13 +94,17 @@ func freeLoopbackPorts(t T, count int) []string {
 
 // callServer makes one request. Status 404 is os.ErrNotExist.
 func callServer(method, url string, body []byte) ([]byte, error) {
+	return callWith(http.DefaultClient, method, url, body)
+}
+
+func callWith(client *http.Client, method, url string, body []byte) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, err
 	}

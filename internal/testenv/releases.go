@@ -135,14 +135,21 @@ func (r *Releases) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	http.NotFound(w, request)
 }
 
+func (r Release) extension() string {
+	if r.Product != "opentofu" || slices.Contains([]string{"1.6.0", "1.6.1", "1.6.2"}, r.Version) {
+		return ".zip"
+	}
+	return ".tar.gz"
+}
+
 func (r Release) files() (dir, archive, sums, signature string) {
 	platform := runtime.GOOS + "_" + runtime.GOARCH
 	if r.Product == "opentofu" {
 		stem := "tofu_" + r.Version + "_"
-		return "/v" + r.Version + "/", stem + platform + ".tar.gz", stem + "SHA256SUMS", stem + "SHA256SUMS.gpgsig"
+		return "/v" + r.Version + "/", stem + platform + r.extension(), stem + "SHA256SUMS", stem + "SHA256SUMS.gpgsig"
 	}
 	stem := r.Product + "_" + r.Version + "_"
-	return "/" + r.Product + "/" + r.Version + "/", stem + platform + ".zip", stem + "SHA256SUMS", stem + "SHA256SUMS.sig"
+	return "/" + r.Product + "/" + r.Version + "/", stem + platform + r.extension(), stem + "SHA256SUMS", stem + "SHA256SUMS.sig"
 }
 
 // releaseIndex returns the JSON document at path, or nil.
@@ -256,7 +263,7 @@ func (r Release) writeArchive(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if r.Product != "opentofu" {
+	if r.extension() == ".zip" {
 		archive := zip.NewWriter(w)
 		entry, err := archive.CreateHeader(&zip.FileHeader{Name: r.Name, Method: zip.Store})
 		if err != nil {

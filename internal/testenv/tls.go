@@ -2,8 +2,6 @@ package testenv
 
 import (
 	"encoding/pem"
-	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -43,7 +41,7 @@ func StartTLS(t T, handler http.Handler) *TLSServer {
 			w.WriteHeader(status)
 		}
 	}))
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.Config.ErrorLog = silent
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	file := filepath.Join(t.TempDir(), "ca.pem")

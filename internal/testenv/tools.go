@@ -34,10 +34,15 @@ var (
 	Terraform012 = Engine{"terraform", "0.12.31"}
 	Terraform013 = Engine{"terraform", "0.13.7"}
 	Terraform15  = Engine{"terraform", "1.5.7"}
+	Terraform110 = Engine{"terraform", "1.10.2"}
 	Terraform    = Engine{"terraform", "1.15.5"}
+	OpenTofu19   = Engine{"opentofu", "1.9.1"}
 	OpenTofu     = Engine{"opentofu", "1.11.5"}
 
+	// Supported are the engines that most tests run on.
 	Supported = []Engine{Terraform013, Terraform15, Terraform, OpenTofu}
+	// Matrix adds the releases that differ from their neighbours in how they take variables.
+	Matrix = []Engine{Terraform013, Terraform15, Terraform110, Terraform, OpenTofu19, OpenTofu}
 )
 
 func (e Engine) String() string { return e.Kind + "-" + e.Version }
@@ -84,6 +89,7 @@ func Offline(t T) map[string]string {
 		"AWS_EC2_METADATA_DISABLED": "true",
 		"TF_CLI_CONFIG_FILE":        config,
 		"TF_RESOURCE_ENGINES_DIR":   filepath.Join(home, "engines"),
+		"TF_RESOURCE_PROVIDERS_DIR": filepath.Join(home, "providers"),
 	}
 }
 

@@ -28,10 +28,14 @@ func (s session) apply(ctx context.Context, task config.Apply) (success, error) 
 	// Run the engine in the module, and stop at the first failure.
 	root, run := work.dir.Init(ctx, env, workdir.AsConfigured)
 	if run.Err == nil {
-		run = run.Then(root.Import(ctx, env, work.imports, workdir.Operation(task.Change, work.variables.Files)))
+		run = run.Then(importForApply(ctx, task, root, env, work))
+	}
+	checks, review := s.checks(task.Change, work), &requiredReview{session: s, work: work, current: env.Before}
+	if task.RequirePlan {
+		checks = append(checks, review.check)
 	}
 	if run.Err == nil {
-		run = run.Then(root.Apply(ctx, task.Change, work.variables, s.checks(task.Change, work)))
+		run = run.Then(root.Apply(ctx, task.Change, work.variables, checks))
 	}
 
 	// Whatever happened, even an abort: save the state, release the lock, and judge by the facts.
@@ -43,8 +47,11 @@ func (s session) apply(ctx context.Context, task config.Apply) (success, error) 
 	if out.failure != nil {
 		return success{}, out.failure
 	}
-	if task.Action != config.ActionRefresh {
-		s.removePlan(ctx, work.states)
+	switch {
+	case review.matched != nil: // a review serves once, and the others may still match later merges
+		s.removePlan(ctx, work.states, *review.matched)
+	case !task.RequirePlan && task.Action != config.ActionRefresh:
+		s.removePlan(ctx, work.states, s.planID(work.states))
 	}
 	return s.finish(ctx, work.states, env, task.Change, out)
 }

@@ -25,8 +25,13 @@ func guardsOf(change config.Change) plan.Guards {
 	return plan.Guards{Protect: change.Protect, MaxDestroy: change.MaxDestroy}
 }
 
-// guardChecks lists the checks of `protect` and `max_destroy`, which hold for saved plans too.
+// guardChecks lists the checks that the pipeline asks for, which hold for saved plans too.
 func (s session) guardChecks(change config.Change) plan.Checks {
+	return append(s.lossLimits(change), s.planChecks(change)...)
+}
+
+// lossLimits lists the checks of `protect` and `max_destroy`.
+func (s session) lossLimits(change config.Change) plan.Checks {
 	guards := guardsOf(change)
 	if !guards.Active() {
 		return nil
@@ -38,7 +43,7 @@ func (s session) guardChecks(change config.Change) plan.Checks {
 		}
 		return nil
 	}
-	return plan.Checks{warnOfIdleEntries, guards.Check}
+	return plan.Checks{plan.OnSummary(warnOfIdleEntries), plan.OnSummary(guards.Check)}
 }
 
 func (s session) warnOfDroppedProtection(change config.Change) {

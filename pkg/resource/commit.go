@@ -9,6 +9,7 @@ import (
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
+	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/state"
 	"terraform-resource/pkg/internal/store"
 )
@@ -47,7 +48,7 @@ func (s session) finish(ctx context.Context, states store.Store, env store.Envir
 	counts := out.progress.Counts()
 	done := success{
 		Response: Response{Version: versionOf(s.name, out.after), Metadata: s.metadata(out.after, "", counts)},
-		verdict:  verdict(pastTense[change.Action], s.name, counts),
+		verdict:  verdict(pastTense[change.Action], s.label, counts),
 		effect:   effect,
 	}
 	if change.Action != config.ActionDestroy {
@@ -56,15 +57,15 @@ func (s session) finish(ctx context.Context, states store.Store, env store.Envir
 	left := len(out.after.Instances())
 	switch {
 	case out.progress.DestroyedNothing():
-		done.verdict = fmt.Sprintf("Found nothing to destroy in %q.", s.name)
+		done.verdict = fmt.Sprintf("Found nothing to destroy in %q.", s.label)
 	case left > 0:
-		done.verdict = verdict("Destroyed part of", s.name, counts)
+		done.verdict = verdict("Destroyed part of", s.label, counts)
 	}
 	if left > 0 { // the destroy had targets
 		done.verdict += " It keeps " + buildlog.Count(left, "resource instance") + "."
 		return done, nil
 	}
-	done.Response = s.destroyed(states, counts)
+	done.Response = s.destroyed(states, env.Before, counts)
 	return done, withEffect(env.Remove(ctx), effect)
 }
 
@@ -73,19 +74,27 @@ func (s session) finishWithoutState(ctx context.Context, p prepared) (success, e
 	if len(p.imports) > 0 {
 		s.log.Warnf("import_files is not used for a workspace that does not exist.")
 	}
-	s.removePlan(ctx, p.states)
-	done := success{Response: s.destroyed(p.states, ""), verdict: fmt.Sprintf("%q has no state, so there is nothing to destroy.", s.name)}
+	s.removePlan(ctx, p.states, s.planID(p.states))
+	done := success{Response: s.destroyed(p.states, nil, ""), verdict: fmt.Sprintf("%q has no state, so there is nothing to destroy.", s.label)}
 	return done, p.found.Remove(ctx)
 }
 
-func (s session) destroyed(states store.Store, counts string) Response {
-	return Response{Version: Version{EnvName: s.name, LastModified: states.LastModified(time.Now())}, Metadata: s.metadata(nil, "", counts)}
+// destroyed answers for a destroy. Concourse takes equal versions for one, so the version names the state that it ended.
+func (s session) destroyed(states store.Store, ended *state.Snapshot, counts string) Response {
+	version := Version{EnvName: s.name, LastModified: states.LastModified(time.Now())}
+	switch {
+	case !ended.Empty():
+		version.Destroyed = fmt.Sprintf("%s/%d", ended.Lineage, ended.Serial)
+	case version.LastModified != "": // With its time alone, it would pass for an apply's.
+		version.Destroyed = "nothing"
+	}
+	return Response{Version: version, Metadata: s.metadata(nil, "", counts)}
 }
 
 // removePlan only warns of a failure: a plan that stays is refused as soon as the state has moved.
-func (s session) removePlan(ctx context.Context, plans store.Plans) {
-	if err := plans.RemovePlan(ctx, s.name); err != nil && ctx.Err() == nil {
-		s.log.Warnf("a saved plan may remain: %v", diagnose.Explain(err, false, diagnose.Situation{EnvName: s.name}))
+func (s session) removePlan(ctx context.Context, plans store.Plans, id saved.ID) {
+	if _, err := plans.RemovePlan(ctx, id); err != nil && ctx.Err() == nil {
+		s.log.Warnf("a saved plan may remain: %v", diagnose.Explain(err, false, s.situation()))
 	}
 }
 

@@ -3,9 +3,9 @@ package resource
 import (
 	"context"
 	"errors"
-	"os"
 	"strings"
 
+	"terraform-resource/internal/files"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
 )
@@ -34,21 +34,16 @@ func (s step) explain(ctx context.Context, err error, situation diagnose.Situati
 	return problem
 }
 
-// keepTrace writes a crash where it outlives the step. Without room for it, the log has its start.
+// keepTrace writes a crash where it outlives the step, and returns the file's path.
+// The path is empty if there is no room, and the log then has the start of the crash.
 func (s step) keepTrace(output string) string {
-	file, err := os.CreateTemp("", "terraform-resource-crash-*.log")
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	if _, err := file.WriteString(s.log.Redact(output)); err != nil {
-		return ""
-	}
-	return file.Name()
+	path, _ := files.WriteTemp("", "terraform-resource-crash-*.log", []byte(s.log.Redact(output)))
+	return path
 }
 
 // fail ends the log with the problem, and returns it as an error that holds no secret.
 func (s step) fail(problem *diagnose.Problem) error {
+	problem = s.withTokenHints(*problem)
 	overflow, verdict := problem.Verdict()
 	if overflow != "" {
 		s.log.Printf("%s\n", overflow)

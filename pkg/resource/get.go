@@ -1,7 +1,6 @@
 package resource
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -23,57 +22,69 @@ func Get(ctx context.Context, request Request, dir string, log io.Writer) (Respo
 		response, err = s.get(ctx, request.Version, outputDir(dir))
 	}
 	if err != nil {
-		return Response{}, s.fail(s.explain(ctx, err, diagnose.Situation{EnvName: request.Version.EnvName}))
+		situation := diagnose.Situation{EnvName: request.Version.EnvName, Workspace: s.markedWorkspace(markOf(request.Version))}
+		return Response{}, s.fail(s.explain(ctx, err, situation))
 	}
 	return response, nil
 }
 
 func (s step) get(ctx context.Context, asked Version, dir outputDir) (Response, error) {
-	name := asked.EnvName
-	if err := dir.write("name", []byte(name)); err != nil {
+	if err := dir.write("name", []byte(asked.EnvName)); err != nil {
 		return Response{}, err
 	}
 	// A plan to destroy is still a plan, with files to review.
-	if asked.IsDestroy() || s.config.AfterDestroy() && !asked.IsPlan() {
+	wantsPlan := asked.IsPlan() || s.config.PlanName != ""
+	if !wantsPlan && (asked.IsDestroy() || s.config.AfterDestroy()) {
 		return s.getDestroyed(asked), nil
 	}
 
+	s, name, err := s.follow(markOf(asked))
+	if err != nil {
+		return Response{}, err
+	}
+	if s.lacksToken() {
+		return Response{}, explainGetWithoutToken()
+	}
 	states := store.New(s.config.State, s.tools.Access())
 	defer states.Close()
 	if err := states.Accepts(name); err != nil {
 		return Response{}, err
 	}
+	s.log.Printf("State: %s", states.Address(name))
 	current, err := s.readForGet(ctx, states, name, dir)
 	switch {
 	case err != nil:
 		return Response{}, err
-	case asked.IsPlan():
-		return s.getPlan(ctx, states, asked, current, dir)
-	case current == nil && asked.LastModified != "": // where versions are times, a destroy's looks like any other
-		return s.getDestroyed(asked), nil
+	case wantsPlan:
+		return s.getPlan(ctx, states, name, asked, current, dir)
 	case current == nil:
-		return Response{}, &diagnose.Problem{
-			Summary: fmt.Sprintf("the environment %q does not exist in the backend", name),
-			Advice:  "It has been destroyed since this version, or `backend_config` now points elsewhere.",
-		}
+		return Response{}, explainMissing(asked, states.Keys())
 	}
 
-	// A backend keeps only its latest state, whichever version is asked for.
-	version := versionOf(name, current)
-	if moved := describeMove(asked, version); moved != "" && s.config.StrictVersion {
+	delivered, err := s.matchVersion(ctx, states, name, asked, current, dir)
+	if err != nil {
 		_ = os.Remove(dir.path(stateFileName)) // there may be none
-		return Response{}, &diagnose.Problem{
-			Summary: moved,
-			Advice:  "Only the latest state can be read. Run the job with the latest version, or unset `strict_version`.",
-		}
-	} else if moved != "" {
-		s.log.Warnf("%s; these are the current outputs.", moved)
-	}
-	if err := dir.writeOutputs(current, s.log); err != nil {
 		return Response{}, err
 	}
-	s.log.Success("Fetched %s of %q at %s.", buildlog.Count(len(current.Outputs), "output"), name, describe(version))
-	return Response{Version: version, Metadata: s.metadata(current, "", "")}, nil
+	if err := dir.writeOutputs(delivered, s.log); err != nil {
+		return Response{}, err
+	}
+	version := markOf(asked).on(versionOf(name, delivered))
+	s.log.Success("Fetched %s of %q at %s.", buildlog.Count(len(delivered.Outputs), "output"), asked.EnvName, describe(version))
+	return Response{Version: version, Metadata: s.metadata(delivered, "", "")}, nil
+}
+
+// explainMissing is for a version whose state has gone. keys say where the state is.
+func explainMissing(asked Version, keys string) *diagnose.Problem {
+	problem := &diagnose.Problem{
+		Summary: fmt.Sprintf("the environment %q does not exist in the backend", asked.EnvName),
+		Advice:  fmt.Sprintf("It has been destroyed since this version, or the place in %s has changed.", keys),
+	}
+	if asked.LastModified != "" {
+		problem.Summary = fmt.Sprintf("the environment %q does not exist in the bucket", asked.EnvName)
+		problem.Advice += "\nIf this version is that of a destroy, give the get `action: destroy`."
+	}
+	return problem
 }
 
 func (s step) getDestroyed(asked Version) Response {
@@ -93,24 +104,4 @@ func (s step) readForGet(ctx context.Context, states store.Reader, name string, 
 		return nil, err
 	}
 	return current, os.Chmod(dir.path(stateFileName), fileMode)
-}
-
-// describeMove says how the state has moved on from the version that was asked for, or is empty if it has not.
-func describeMove(asked, current Version) string {
-	asked.Lineage = cmp.Or(asked.Lineage, current.Lineage) // very old versions have none
-	if asked.Serial == current.Serial && asked.Lineage == current.Lineage && asked.LastModified == current.LastModified {
-		return ""
-	}
-	moved := fmt.Sprintf("the state of %q has moved from %s to %s", current.EnvName, describe(asked), describe(current))
-	if asked.Lineage != current.Lineage {
-		moved += " of another lineage"
-	}
-	return moved
-}
-
-func describe(v Version) string {
-	if v.LastModified != "" {
-		return v.LastModified
-	}
-	return "serial " + v.Serial
 }

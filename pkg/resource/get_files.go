@@ -1,7 +1,6 @@
 package resource
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -9,7 +8,6 @@ import (
 
 	"terraform-resource/internal/files"
 	"terraform-resource/pkg/internal/buildlog"
-	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/state"
 )
 
@@ -60,28 +58,4 @@ func (d outputDir) writeOutputs(s *state.Snapshot, log *buildlog.Log) error {
 		errs = append(errs, d.stream(filepath.Join("outputs", name), output.WriteText))
 	}
 	return errors.Join(errs...)
-}
-
-func (d outputDir) writeReview(name string, summary plan.Summary, writeText func(io.Writer) error) error {
-	if err := d.stream("plan.txt", writeText); err != nil {
-		return err
-	}
-	text, err := os.Open(d.path("plan.txt"))
-	if err != nil {
-		return err
-	}
-	defer text.Close()
-	start, err := io.ReadAll(io.LimitReader(text, plan.MarkdownText))
-	if err != nil {
-		return err
-	}
-	if err := d.write("plan.md", summary.Markdown(name, string(start))); err != nil {
-		return err
-	}
-	return d.stream("plan_summary.json", func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(summary)
-	})
 }

@@ -50,7 +50,7 @@ func judge(env store.Environment, run engine.Result, commit store.Commit) outcom
 		return out
 	}
 	out.failure = &aftermath{
-		cause:     causeOf(env.Name, run, commit),
+		cause:     causeOf(env.Label(), run, commit),
 		effect:    out.effect,
 		objects:   objectsAtRisk(env.Before, run, commit),
 		keptLock:  commit.KeptLock,

@@ -38,7 +38,7 @@ func versionOf(name string, s *state.Snapshot) Version {
 func (s step) metadata(snapshot *state.Snapshot, engineVersion, changes string) []Field {
 	fields := []Field{}
 	if snapshot != nil {
-		s.log.Secret(snapshot.Secrets()...)
+		snapshot.TellSecrets(s.log.Secret)
 		for _, name := range slices.Sorted(maps.Keys(snapshot.Outputs)) {
 			fields = append(fields, Field{Name: name, Value: s.metadataValue(name, snapshot.Outputs[name])})
 		}

@@ -7,6 +7,7 @@ import (
 
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/state"
 	"terraform-resource/pkg/internal/store"
 	"terraform-resource/pkg/internal/store/backend"
@@ -42,13 +43,14 @@ func (s session) prepare(ctx context.Context, change config.Change) (p prepared,
 	s.warnOfDroppedProtection(change)
 
 	p.states = store.New(s.config.State, p.dir.Access())
-	fedBack, err := p.states.FedBack(ctx, s.name)
+	fedBack, err := p.dir.FedBack(ctx, p.states, s.name)
 	if err != nil {
 		return p, err
 	}
 	if p.variables, err = p.dir.Variables(fedBack); err != nil {
 		return p, err
 	}
+	p.dir = p.dir.With(p.variables)
 	if s.generated {
 		if err := s.requireUnusedName(ctx, p.states); err != nil {
 			return p, err
@@ -59,9 +61,14 @@ func (s session) prepare(ctx context.Context, change config.Change) (p prepared,
 	if p.found, err = p.states.Open(ctx, s.name); err != nil {
 		return p, err
 	}
+	if change.Action != config.ActionApply {
+		if err := p.found.ConfirmAbsent(ctx); err != nil {
+			return p, err
+		}
+	}
 	if p.found.Before == nil && (change.Action == config.ActionDrift || change.Action == config.ActionRefresh) {
 		return p, &diagnose.Problem{
-			Summary: fmt.Sprintf("the environment %q does not exist", s.name),
+			Summary: fmt.Sprintf("the environment %q does not exist", s.label),
 			Advice:  fmt.Sprintf("`action: %s` looks at an existing one. Check `env_name`, or apply first.", change.Action),
 		}
 	}
@@ -82,10 +89,11 @@ func (s session) requireUnusedName(ctx context.Context, states store.Store) erro
 	if err != nil {
 		return err
 	}
-	if slices.Contains(taken, s.name) || slices.Contains(taken, s.name+backend.PlanSuffix) {
+	if slices.Contains(taken, s.name) || slices.Contains(taken, s.planID(states).Workspace()) {
 		return errNameTaken
 	}
 	s.log.Printf("Environment %q (generate_random_name)", s.name)
+	s.log.Printf("State: %s", states.Address(s.name))
 	return nil
 }
 
@@ -103,6 +111,7 @@ func (s session) openForWriting(ctx context.Context, p prepared) (store.Environm
 	if err != nil {
 		return p.found, err
 	}
+	s.warnOfForgottenName(ctx, p)
 	if !p.found.MustMove && len(replacements) == 0 {
 		return p.found.OpenForWriting(ctx)
 	}
@@ -117,4 +126,19 @@ func (s session) openForWriting(ctx context.Context, p prepared) (store.Environm
 		env, err = env.Migrate(ctx, replacements, p.dir.Engine.Features.Registry)
 	}
 	return env, withEffect(err, stateRewritten)
+}
+
+// warnOfForgottenName is for a repository that does use workspaces, where a put without a name builds a second copy of everything.
+func (s session) warnOfForgottenName(ctx context.Context, p prepared) {
+	if !s.ownBackend || s.name != backend.Default || !p.found.Before.Empty() || !backend.Of(s.config.State).HasWorkspaces() {
+		return
+	}
+	names, _ := p.states.Names(ctx) // credentials may be limited to one workspace
+	for _, name := range names {
+		if planOwner, _ := saved.EnvironmentOf(name); name != backend.Default && planOwner != backend.Default {
+			s.log.Warnf("the workspace `default` is empty, though this backend also has %q.\n"+
+				"If the state that you mean is in another workspace, stop this build and name it in `env_name`.", name)
+			return
+		}
+	}
 }

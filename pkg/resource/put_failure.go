@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
-	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/store/backend"
 )
 
@@ -46,8 +46,10 @@ func (s session) fail(ctx context.Context, err error) error {
 	if !gotSomewhere {
 		after = &aftermath{cause: err}
 	}
-	_, runsSavedPlan := s.config.Task().(config.RunPlan)
-	problem := s.explain(ctx, after.cause, diagnose.Situation{EnvName: s.name, Providers: s.installedProviders(), SavedPlan: runsSavedPlan})
+	situation := s.situation()
+	situation.Providers = s.installedProviders()
+	_, situation.SavedPlan = s.config.Task().(config.RunPlan)
+	problem := s.explain(ctx, after.cause, situation)
 
 	effect := cmp.Or(problem.Effect, after.effect, nothingChanged)
 	kind := diagnose.KindOf(problem)
@@ -61,6 +63,9 @@ func (s session) fail(ctx context.Context, err error) error {
 	case kind == diagnose.MissingPath, errors.Is(problem, fs.ErrNotExist) && !gotSomewhere:
 		advice = config.MountedInputs(s.buildDir)
 	}
+	if s.mark.backend != "" && strings.Contains(problem.Advice+advice, "action: unlock") {
+		advice = joinLines(advice, "\nThat step also needs this put's `terraform_source` and backend settings, to find the same state.")
+	}
 	var name string
 	if s.generated { // a failed put has no version, so this is the only place to learn it
 		name = fmt.Sprintf("The environment's generated name is %q.", s.name)
@@ -70,13 +75,15 @@ func (s session) fail(ctx context.Context, err error) error {
 	return s.step.fail(problem)
 }
 
+func (s session) situation() diagnose.Situation { return s.tools.Labels.Situation(s.name) }
+
 func joinLines(lines ...string) string {
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 }
 
 // installedProviders maps the type of each provider that init installed to its version.
 func (s session) installedProviders() map[string]string {
-	dataDir := s.tools.Env.DataDir(environ.Resolve(s.buildDir, s.config.TerraformSource))
+	dataDir := s.tools.Env.DataDir(fspath.Resolve(s.buildDir, s.config.TerraformSource))
 	// They are in providers/ since Terraform 0.14 and in plugins/ before, as HOST/NAMESPACE/TYPE/VERSION.
 	dirs, _ := filepath.Glob(filepath.Join(dataDir, "p*s", "*", "*", "*", "*"))
 	versions := map[string]string{}

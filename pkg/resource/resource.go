@@ -21,7 +21,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"runtime/debug"
 
 	"terraform-resource/pkg/internal/concourse"
 )
@@ -65,13 +64,9 @@ func RunOut(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 // ownsProcess is the key of a context value. It is set if the step is the whole program, and so may change its environment.
 type ownsProcess struct{}
 
-// softMemoryLimit is where a program starts to collect its garbage eagerly. Go otherwise lets the heap grow to
-// twice its live data, and a put can hold two copies of a large output. A step that needs more still gets it.
-const softMemoryLimit = 116 << 20
-
 func asProgram[Answer any](step concourse.Handler[Request, Answer]) concourse.Handler[Request, Answer] {
 	return func(ctx context.Context, request Request, dir string, log io.Writer) (Answer, error) {
-		debug.SetMemoryLimit(softMemoryLimit)
+		tuneCollector()
 		return step(context.WithValue(ctx, ownsProcess{}, true), request, dir, log)
 	}
 }

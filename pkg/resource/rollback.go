@@ -22,7 +22,7 @@ type failedApply struct {
 	env    store.Environment
 	// root is nil if init failed, and then nothing is destroyed.
 	root *workdir.Root
-	// variables is a function, because a put that applies a saved plan has had no need of them so far.
+	// variables is a function, because a saved plan may not tell them, and its put has had no need of them so far.
 	variables func() (workdir.Variables, error)
 }
 
@@ -35,7 +35,7 @@ func (s session) rollBack(ctx context.Context, failed failedApply) error {
 		s.log.Printf("delete_on_failure destroys nothing, because %s.", failed.keepBecause)
 		return failed.failure
 	}
-	s.log.Warnf("the apply failed, so delete_on_failure destroys %q. The error follows at the end.", s.name)
+	s.log.Warnf("the apply failed, so delete_on_failure destroys %q. The error follows at the end.", s.label)
 	applyErr := failed.failure.cause
 
 	variables, err := failed.variables()
@@ -45,7 +45,7 @@ func (s session) rollBack(ctx context.Context, failed failedApply) error {
 	// It destroys the state that the failed apply left, and no later one: a rival that was waiting for the lock gets it first.
 	env := failed.env
 	env.Before = failed.after
-	stillOurs := func(plan.Summary) error {
+	stillOurs := func(ctx context.Context, _ plan.Reviewed) error {
 		current, err := env.Read(ctx, state.Head)
 		if err == nil && versionOf(s.name, current) != versionOf(s.name, failed.after) {
 			return errOvertaken
@@ -53,11 +53,12 @@ func (s session) rollBack(ctx context.Context, failed failedApply) error {
 		return err
 	}
 	destroy := config.Change{Action: config.ActionDestroy, Parallelism: failed.change.Parallelism}
-	run := failed.root.Apply(ctx, destroy, variables, plan.Checks{stillOurs, guardsOf(failed.change).Check})
+	checks := append(plan.Checks{stillOurs, plan.OnSummary(guardsOf(failed.change).Check)}, s.planChecks(failed.change)...)
+	run := failed.root.Apply(ctx, destroy, variables, checks)
 	out := s.commit(env, destroy, run)
 
 	if out.failure == nil {
-		s.removePlan(ctx, failed.states)
+		s.removePlan(ctx, failed.states, s.planID(failed.states))
 		done, err := s.finish(ctx, failed.states, env, destroy, out)
 		switch {
 		case err != nil:
@@ -80,7 +81,7 @@ func (s session) rollBack(ctx context.Context, failed failedApply) error {
 }
 
 func (s session) couldNotCleanUp(err error) error {
-	problem := diagnose.Explain(err, false, diagnose.Situation{EnvName: s.name})
+	problem := diagnose.Explain(err, false, s.situation())
 	problem.Summary = "delete_on_failure could not clean up: " + problem.Summary
 	return problem
 }

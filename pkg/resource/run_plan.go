@@ -2,10 +2,8 @@ package resource
 
 import (
 	"context"
-	"fmt"
 
 	"terraform-resource/pkg/internal/config"
-	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/state"
 	"terraform-resource/pkg/internal/store"
@@ -28,19 +26,19 @@ func (s session) runPlan(ctx context.Context, task config.RunPlan) (success, err
 
 	root, run := work.dir.Init(ctx, work.env, workdir.AsPlanned)
 	if run.Err == nil {
-		op := workdir.Operation(task.Change, work.varFiles)
+		op := workdir.Operation(task.Change, work.variables.BesidePlan)
 		run = run.Then(root.ApplySaved(ctx, work.plan, op, s.guardChecks(task.Change)))
+		run.Err = s.blameStoredTokens(work.plan.Tokens, run.Err)
 	}
 
 	out := s.commit(work.env, task.Change, run)
 	if out.failure != nil && task.DeleteOnFailure {
-		variables := func() (workdir.Variables, error) { return work.dir.Variables(work.fedBack) }
-		return success{}, s.rollBack(ctx, failedApply{out, task.Change, work.states, work.env, root, variables})
+		return success{}, s.rollBack(ctx, failedApply{out, task.Change, work.states, work.env, root, work.variablesToDestroy})
 	}
 	if out.failure != nil {
 		return success{}, out.failure
 	}
-	s.removePlan(ctx, work.states)
+	s.removePlan(ctx, work.states, s.planID(work.states))
 	return s.finish(ctx, work.states, work.env, task.Change, out)
 }
 
@@ -52,7 +50,15 @@ type verified struct {
 	dir       *workdir.Dir
 	env       store.Environment
 	fedBack   *state.Snapshot
-	varFiles  []string
+	variables workdir.Variables
+}
+
+// variablesToDestroy are those that the resources were made with, as far as the plan tells.
+func (v verified) variablesToDestroy() (workdir.Variables, error) {
+	if v.plan.Stored.HasJSON() {
+		return v.variables, nil
+	}
+	return v.dir.Variables(v.fedBack)
 }
 
 func (v verified) close() {
@@ -71,25 +77,31 @@ func (s session) verifyPlan(ctx context.Context, source *workdir.Source, task co
 	}
 	v.states = store.New(s.config.State, access)
 	var stored *saved.Plan
-	if stored, v.closePlan, err = s.loadPlan(ctx, v.states, s.name); err != nil {
+	if stored, v.closePlan, err = s.loadPlan(ctx, v.states, s.planID(v.states)); err != nil {
 		return v, err
 	}
 	if v.plan, err = s.unpack(stored, task); err != nil {
 		return v, err
 	}
-	s.log.Printf("%s", v.plan.Origin())
+	s.log.Printf("%s", stored.Origin())
 	s.warnOfDroppedProtection(task.Change)
 
-	if err := v.plan.VerifyChange(s.name, task.Change); err != nil {
+	if err := stored.VerifyAge(s.planTitle(), s.config.MaxPlanAge); err != nil {
 		return v, err
 	}
-	if err := v.plan.VerifyLocation(s.name, v.states.Location()); err != nil {
+	if err := v.plan.VerifyChange(s.label, task.Change); err != nil {
 		return v, err
 	}
-	if err := source.MatchInputs(s.name, v.plan, task.OnChangedInputs); err != nil {
+	if err := v.plan.VerifyLocation(s.label, v.states.Location()); err != nil {
 		return v, err
 	}
-	if v.dir, err = source.EngineOf(ctx, s.name, v.plan.Manifest); err != nil {
+	if err := s.refuseExpiredTokens(v.plan.Tokens); err != nil {
+		return v, err
+	}
+	if err := source.MatchInputs(s.label, v.plan, task.OnChangedInputs, s.config.Settings); err != nil {
+		return v, err
+	}
+	if v.dir, err = source.EngineOf(ctx, s.label, v.plan.Manifest); err != nil {
 		return v, err
 	}
 
@@ -97,30 +109,33 @@ func (s session) verifyPlan(ctx context.Context, source *workdir.Source, task co
 	if v.env, err = v.states.Open(ctx, s.name); err != nil {
 		return v, err
 	}
-	if err := v.plan.VerifyState(s.name, v.env.Before); err != nil {
+	if err := v.env.ConfirmAbsent(ctx); err != nil {
 		return v, err
 	}
-	if v.fedBack, err = v.states.FedBack(ctx, s.name); err != nil {
+	if err := v.plan.VerifyState(s.label, v.env.Before); err != nil {
 		return v, err
 	}
-	v.varFiles, err = v.dir.BesideSavedPlan(stored, v.fedBack)
-	return v, err
+	if v.fedBack, err = v.dir.FedBack(ctx, v.states, s.name); err != nil {
+		return v, err
+	}
+	if v.variables, err = v.dir.SavedVariables(stored, v.fedBack); err != nil {
+		return v, err
+	}
+	v.dir = v.dir.With(v.variables)
+	return v, nil
 }
 
 // unpack makes sure that there is a saved plan, and that it is the reviewed one.
 func (s session) unpack(stored *saved.Plan, task config.RunPlan) (saved.Unpacked, error) {
 	if stored == nil {
-		return saved.Unpacked{}, &diagnose.Problem{
-			Summary: fmt.Sprintf("there is no saved plan for %q", s.name),
-			Advice:  "Run a put with `plan_only: true` first. Any successful apply or destroy removes the plan.",
-		}
+		return saved.Unpacked{}, noSavedPlan(s.label, s.planName)
 	}
 	if task.ChecksumFile != "" {
 		reviewed, err := vars.ReadName(s.buildDir, "plan_checksum_file", task.ChecksumFile)
 		if err != nil {
 			return saved.Unpacked{}, err
 		}
-		if err := stored.VerifyChecksum(s.name, reviewed); err != nil {
+		if err := stored.VerifyChecksum(s.label, reviewed); err != nil {
 			return saved.Unpacked{}, err
 		}
 	}

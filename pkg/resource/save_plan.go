@@ -2,7 +2,6 @@ package resource
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"time"
@@ -26,25 +25,27 @@ func (s session) savePlan(ctx context.Context, task config.SavePlan) (success, e
 	if err != nil {
 		return success{}, err
 	}
-	if err := work.states.CanSavePlan(ctx, s.name); err != nil {
+	if err := work.states.CanSavePlan(ctx, s.planID(work.states)); err != nil {
 		return success{}, err
 	}
-	env, err := s.openForWriting(ctx, work)
+	env, err := s.openForPlanning(ctx, work)
 	if err != nil {
 		return success{}, err
 	}
 
 	op := workdir.Operation(task.Change, work.variables.Files)
+	// A plan that saw an apply half done is stale by the time that apply ends, so it is safe without the lock.
+	op.NoLock = s.planName != "" || s.config.PlanBackendType != ""
 	manifest := s.newManifest(task.Change, work)
 	var review workdir.Review
 	var step engine.Result
 	root, run := work.dir.Init(ctx, env, workdir.AsConfigured)
 	if run.Err == nil {
-		manifest.ImportBlocks, step = root.ImportInPlan(ctx, env, work.imports, op)
+		manifest.ImportBlocks, step = s.importInPlan(ctx, root, env, work.imports, op)
 		run = run.Then(step)
 	}
 	if run.Err == nil {
-		review, step = root.PlanForReview(ctx, op, append(s.checks(task.Change, work), s.failIfAskedTo), s.config.Settings)
+		review, step = root.PlanForReview(ctx, op, append(s.checks(task.Change, work), plan.OnSummary(s.failIfAskedTo)), s.config.Settings)
 		run = run.Then(step)
 	}
 	out := s.commit(env, task.Change, run)
@@ -53,6 +54,9 @@ func (s session) savePlan(ctx context.Context, task config.SavePlan) (success, e
 	}
 
 	done, err := s.storePlan(ctx, work.states, env, manifest, review)
+	if err == nil && s.planName != "" {
+		s.removeOldPlans(ctx, work.states)
+	}
 	return done, withEffect(err, out.effect)
 }
 
@@ -62,7 +66,7 @@ func (s session) failIfAskedTo(summary plan.Summary) error {
 		return nil
 	}
 	return &diagnose.Problem{
-		Summary: fmt.Sprintf("the plan for %q has changes: %s", s.name, summary.Counts()),
+		Summary: fmt.Sprintf("the plan for %q has changes: %s", s.label, summary.Counts()),
 		Advice:  "-detailed-exitcode in `env.TF_CLI_ARGS_plan` makes that a failure, so the plan was not saved.",
 	}
 }
@@ -74,6 +78,7 @@ func (s session) newManifest(change config.Change, work prepared) saved.Manifest
 		Action: string(change.Action), Targets: change.Targets,
 		Engine: string(release.Kind), EngineVersion: release.Version.String(),
 		Backend: work.states.Location(), Build: buildOf(s.tools.Env),
+		Tokens: s.backendCredentials().Expiring(),
 	}
 }
 
@@ -103,30 +108,32 @@ func (s session) storePlan(ctx context.Context, states store.Store, env store.En
 	}
 	defer text.Close()
 
-	hash := sha256.New()
-	if _, err := io.Copy(hash, planFile); err != nil {
+	if manifest.Checksum, err = files.SHA256(review.File); err != nil {
 		return success{}, err
 	}
 	planned, err := plannedState(ctx, env, planFile)
 	if err != nil {
 		return success{}, err
 	}
-	manifest.Checksum = fmt.Sprintf("%x", hash.Sum(nil))
 	manifest.Lineage, manifest.Serial = planned.lineage, planned.serial
 	// A get publishes the summary, and does not know this put's secrets.
 	manifest.Summary, manifest.Inputs = review.Summary.Masked(s.log.Redact), review.Inputs
+	manifest.PlanChecks = review.Checked
 	manifest.Created = time.Now().UTC().Truncate(time.Second)
+	id := s.planID(states)
+	manifest.Label = saved.Label{Name: id.Name, State: id.State, Created: manifest.Created}
 
 	forms := saved.Forms{File: io.NewSectionReader(planFile, 0, planFile.Size()), JSON: planJSON, Text: text}
 	encode := func(w io.Writer) error { return saved.Encode(w, manifest, forms, s.config.PlanEncryptionKey) }
-	if err := states.SavePlan(ctx, s.name, planFile, encode); err != nil {
+	if err := states.SavePlan(ctx, id, planFile, encode); err != nil {
 		return success{}, err
 	}
 	counts := review.Summary.Counts()
 	version := Version{EnvName: s.name, PlanOnly: "true", PlanChecksum: manifest.Checksum, LastModified: states.LastModified(manifest.Created)}
+	version.PlanName = s.planName
 	return success{
 		Response: Response{Version: version, Metadata: s.metadata(planned.snapshot, manifest.EngineVersion, counts)},
-		verdict:  verdict("Saved the plan for", s.name, counts),
+		verdict:  fmt.Sprintf("Saved the %s: %s.", s.planTitle(), counts),
 		effect:   "No resource was changed. The plan is saved.",
 	}, nil
 }

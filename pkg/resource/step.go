@@ -18,6 +18,8 @@ type step struct {
 	config config.Decoded
 	log    *buildlog.Log
 	tools  workdir.Tools
+	// sourceEnv is the environment without params. It is fixed before the step exports any variable.
+	sourceEnv environ.Environ
 
 	relay *buildlog.Relay
 }
@@ -25,21 +27,22 @@ type step struct {
 // begin decodes and validates a request. Nothing remote is touched until it has passed.
 // Even with an error the step has a log, in which to explain it, and must be closed.
 func begin(ctx context.Context, verb config.Verb, request Request, buildDir string, out io.Writer) (step, error) {
-	version := config.Version{EnvName: request.Version.EnvName, Serial: request.Version.Serial, LastModified: request.Version.LastModified}
+	asked := request.Version
+	version := config.Version{EnvName: asked.EnvName, Serial: asked.Serial, LastModified: asked.LastModified, Workspace: asked.Workspace}
 	decoded, err := config.Decode(verb, config.Request{Source: request.Source, Params: request.Params, Version: version}, buildDir)
 	inherited := environ.Inherited()
 	env := inherited.With(decoded.Env)
 
-	s := step{config: decoded, relay: buildlog.NewRelay(ctx, out)}
+	s := step{config: decoded, sourceEnv: inherited.With(decoded.Source().Env), relay: buildlog.NewRelay(ctx, out)}
 	s.log = buildlog.NewMasking(s.relay, func() []string {
 		secrets := append(config.EnvSecrets(inherited), decoded.Secrets()...)
 		// A put learns the secrets among the variables from its module, which the other steps lack.
-		if _, unlocks := decoded.Task().(config.Unlock); verb != config.Put || unlocks {
+		if verb != config.Put || !decoded.RunsModule() {
 			secrets = append(secrets, decoded.SecretsByName(env)...)
 		}
 		return secrets
 	})
-	s.log.Public(decoded.EnvName, request.Version.EnvName)
+	s.log.Public(decoded.EnvName, decoded.Workspace, asked.EnvName, asked.Workspace, asked.PlanName)
 	s.log.SetColour(env.Get("NO_COLOR") == "")
 	for _, warning := range decoded.Warnings {
 		s.log.Warnf("%s", warning)
@@ -50,16 +53,28 @@ func begin(ctx context.Context, verb config.Verb, request Request, buildDir stri
 	if faults := env.FlagFaults(); len(faults) > 0 {
 		return s, &diagnose.Problem{Summary: "the request is not valid", Details: faults}
 	}
-	if ctx.Value(ownsProcess{}) != nil {
-		direct.Export(env)
-	}
 
 	disk, err := backend.NewDisk()
 	if err != nil {
 		return s, err
 	}
-	s.tools = workdir.NewTools(decoded.Settings, env, disk, s.log)
+	engineEnv, err := s.withCredentials(env, disk.TempDir)
+	if err != nil {
+		disk.Close()
+		return s, err
+	}
+	if ctx.Value(ownsProcess{}) != nil {
+		direct.Export(engineEnv)
+	}
+	s.tools = workdir.NewTools(decoded.Settings, engineEnv, disk, s.log)
 	return s, nil
+}
+
+// at returns the step for a state whose place the request alone did not tell.
+func (s step) at(state config.State) step {
+	s.config.State = state
+	s.tools = s.tools.WithState(state)
+	return s
 }
 
 func (s step) close() {

@@ -20,13 +20,23 @@ type Version struct {
 	// PlanOnly is "true" for a saved plan, and PlanChecksum is then the SHA-256 of its plan file.
 	PlanOnly     string `json:"plan_only,omitempty"`
 	PlanChecksum string `json:"plan_checksum,omitempty"`
+	// PlanName is set for a named plan.
+	PlanName string `json:"plan_name,omitempty"`
+	// Destroyed names the state that a destroy ended, so that no two destroys have the same version.
+	Destroyed string `json:"destroyed,omitempty"`
+	// Backend says where the state is if `source` does not: it is JSON with the backend's type, and no credential.
+	Backend string `json:"backend,omitempty"`
+	// Workspace is set if the put's params had one.
+	Workspace string `json:"workspace,omitempty"`
 }
 
 // IsPlan reports whether a put with plan_only made the version.
 func (v Version) IsPlan() bool { return v.PlanOnly == "true" }
 
 // IsDestroy reports whether the version names no state at all.
-func (v Version) IsDestroy() bool { return !v.IsPlan() && v.Serial == "" && v.LastModified == "" }
+func (v Version) IsDestroy() bool {
+	return v.Destroyed != "" || !v.IsPlan() && v.Serial == "" && v.LastModified == ""
+}
 
 // Field is one line of the metadata that Concourse shows beside a version.
 type Field struct {

@@ -23,7 +23,7 @@ type contract struct {
 
 func TestContract(t *testing.T) {
 	t.Parallel()
-	for _, backend := range []string{"s3", "gcs", "pg", "consul", "http"} {
+	for _, backend := range []string{"s3", "gcs", "azurerm", "pg", "consul", "kubernetes", "http"} {
 		t.Run(backend, func(t *testing.T) {
 			harness.EachEngine(t, current, func(t *testing.T, engine testenv.Engine) {
 				c := contract{on(t, backend, engine), "staging", "production", backend != "pg"}
@@ -59,7 +59,7 @@ func (c contract) run() {
 	c.lockConflict()
 
 	gone := c.MustPut(Map{"action": "destroy"}).Version
-	if gone != (resource.Version{EnvName: c.first}) {
+	if !gone.IsDestroy() || !strings.HasPrefix(gone.Destroyed, version.Lineage) {
 		c.T.Fatalf("destroy answered %+v", gone)
 	}
 	if c.second != "" {
@@ -92,10 +92,11 @@ func (c contract) hold() (run *harness.Run, release func()) {
 }
 
 func (c contract) lockConflict() {
+	known := c.Check(resource.Version{}).Succeeds().Versions[0]
 	run, release := c.hold()
 	defer release()
 	// Reading never waits for the lock.
-	during := c.Check(resource.Version{}).Succeeds().Versions
+	during := c.Check(known).Succeeds().Versions
 	if len(during) != 1 {
 		c.T.Fatalf("during an apply, check answered %+v", during)
 	}
@@ -111,7 +112,7 @@ func (c contract) lockConflict() {
 	if id == nil {
 		c.T.Fatalf("the verdict has no unlock step:\n%s", verdict)
 	}
-	c.Put(Map{"action": "unlock", "lock_id": "another"}).Fails(`not the one in lock_id`)
+	c.Put(Map{"action": "unlock", "lock_id": "another"}).Fails("not the one in `lock_id`")
 	harness.Must(c.T, run.Cmd.Process.Kill())
 	run.Wait()
 	// A consul lock also ends by itself, some 15 s after its holder.
@@ -126,7 +127,9 @@ func TestOlderEngines(t *testing.T) {
 	for backend, engines := range map[string][]testenv.Engine{
 		"s3": {testenv.Terraform013, testenv.Terraform15}, "pg": {testenv.Terraform013, testenv.Terraform15},
 		"consul": {testenv.Terraform013, testenv.Terraform15}, "http": {testenv.Terraform013, testenv.Terraform15},
-		"gcs": {testenv.Terraform15}, // 0.13 cannot be pointed at another server
+		"azurerm":    {testenv.Terraform013, testenv.Terraform15},
+		"kubernetes": {testenv.Terraform013, testenv.Terraform15},
+		"gcs":        {testenv.Terraform15}, // 0.13 cannot be pointed at another server
 	} {
 		t.Run(backend, func(t *testing.T) {
 			harness.EachEngine(t, engines, func(t *testing.T, engine testenv.Engine) {

@@ -35,7 +35,7 @@ func TestCheckAndGetCostOneRequest(t *testing.T) {
 	for _, size := range []int{10, 5 << 20} {
 		p.Store("staging", stateWith(`"padding":{"value":"`+strings.Repeat("x", size)+`","type":"string","sensitive":true}`, ""))
 		sent.Store(0)
-		p.MustCheck(seeded("staging"))
+		answers(p, seeded("staging"), seeded("staging"))
 		oneRequest("check")
 		if sent.Load() >= 100_000 {
 			t.Errorf("check read %d bytes of a state of %d", sent.Load(), size)

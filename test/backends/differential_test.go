@@ -114,7 +114,8 @@ func compare(p *harness.Resource, c stateCase) {
 func TestDirectAndEngineAgree(t *testing.T) {
 	t.Parallel()
 	for backend, engine := range map[string]testenv.Engine{
-		"s3": testenv.Terraform, "gcs": testenv.OpenTofu, "pg": testenv.OpenTofu, "http": testenv.Terraform, "local": testenv.OpenTofu,
+		"s3": testenv.Terraform, "gcs": testenv.OpenTofu, "azurerm": testenv.Terraform,
+		"pg": testenv.OpenTofu, "http": testenv.Terraform, "local": testenv.OpenTofu,
 	} {
 		t.Run(backend, func(t *testing.T) {
 			t.Parallel()
@@ -137,6 +138,8 @@ func TestDirectAndEngineAgree(t *testing.T) {
 			switch backend {
 			case "gcs": // init itself writes the default state
 				cases = cases[1:]
+			case "azurerm": // so it does here, and the engine also fills an empty blob as it reads it
+				cases = slices.DeleteFunc(cases[1:], func(c stateCase) bool { return c.name == blank.name })
 			case "pg": // without a table, only the engine can tell
 				p.Store("bystander", plainState)
 			}
@@ -163,10 +166,10 @@ func TestOnlyTheEngineCreatesTheDefaultStateOnGCS(t *testing.T) {
 	p.MustCheck()
 	p.Lacks("default")
 	p.Source["direct_read"] = false
-	versions := p.Check(resource.Version{}).Succeeds().Versions
+	p.MustCheck().Logs("never been applied")
 	p.Holds("default")
 	p.Source["direct_read"] = true
-	p.MustCheck(versions...)
+	p.MustCheck().Logs("never been applied")
 }
 
 // The engine writes each state, so both readers must find the place that it chose.
@@ -179,6 +182,7 @@ func TestDirectFindsWhatTheEngineWrote(t *testing.T) {
 		"s3 prefix":       {"s3", Map{"workspace_key_prefix": "team/envs", "key": "a b/ü+.tfstate"}},
 		"s3 empty prefix": {"s3", Map{"workspace_key_prefix": ""}},
 		"gcs prefix":      {"gcs", Map{"prefix": "/a b/ü/"}},
+		"azurerm key":     {"azurerm", Map{"key": "a b/ü+.tfstate"}},
 		"pg schema":       {"pg", Map{"schema_name": "team_states"}},
 	}, func(t *testing.T, c place) {
 		p := on(t, c.backend, testenv.OpenTofu)

@@ -50,7 +50,7 @@ func TestEncryptionFromEnv(t *testing.T) {
 	version := p.MustPut(Map{"plan_run": true}).Version
 	storedEncrypted(p, "staging")
 	p.Runs()
-	p.MustCheck(version).Logs(throughEngine + "state encryption is configured")
+	answers(p, version, version).Logs(throughEngine + "state encryption is configured")
 	p.Ran("init", "workspace list", "state pull")
 
 	p.Source["env"] = Map{"TF_ENCRYPTION": encryption(`"canary-another-passphrase"`)}

@@ -83,6 +83,36 @@ func TestCloudTakesItsHostFromEnv(t *testing.T) {
 	p.MustCheck(p.MustPut(nil).Version)
 }
 
+func TestCloudWithoutWorkspaces(t *testing.T) {
+	harness.EachEngine(t, current, func(t *testing.T, engine testenv.Engine) {
+		p, server := onHosted(t, "cloud", engine, nil)
+		// A name this short cannot be found by a prefix, as longer ones are.
+		for _, name := range []string{"staging", "qa"} {
+			p.Source["env_name"] = name
+			p.MustCheck()
+			p.Get(seeded(name), nil, t.TempDir()).Fails("does not exist")
+			p.Lacks(name)
+		}
+		p.MustPut(Map{"action": "destroy"}).Logs("nothing to destroy")
+		p.MustPut(Map{"action": "unlock", "lock_id": "any"})
+		p.Lacks("qa")
+
+		version := p.MustPut(nil).Version
+		p.Holds("qa")
+		p.MustCheck(version)
+		server.Put("staging", plainState)
+		p.MustGet(seeded("staging")).Wrote("metadata", "seeded")
+		p.Put(Map{"env_name": "default"}).Fails(`has no workspace named "default"`)
+	})
+}
+
+func TestCloudWithoutWorkspacesTakesAGeneratedName(t *testing.T) {
+	t.Parallel()
+	p, _ := onHosted(t, "cloud", testenv.Terraform, nil)
+	delete(p.BackendConfig(), "workspaces")
+	p.Holds(p.MustPut(Map{"generate_random_name": true}).Version.EnvName)
+}
+
 // The engine adopts a workspace that lacks the tags, so its state must be read before the put goes on.
 func TestCloudAdoptsAnUntaggedWorkspace(t *testing.T) {
 	t.Parallel()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log"
 	"maps"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,13 +22,14 @@ type bench struct {
 	benchCase
 	undo     []func()
 	env      map[string]string
-	s3       *testenv.S3
-	proxy    *harness.Proxy
+	backend  backend
 	sent     atomic.Int64
 	launcher string
 	// counting is a PATH whose engine notes each of its runs in runLog.
 	counting, runLog string
 	revision         int
+	// lock, if set, is the module's lock file.
+	lock string
 }
 
 func (b *bench) Helper()             {}
@@ -50,18 +50,16 @@ func (b *bench) close() {
 
 func newBench(c benchCase) *bench {
 	b := &bench{benchCase: c}
-	b.env, b.s3 = testenv.Offline(b), testenv.StartS3(b)
-	b.proxy = harness.StartProxy(b, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		time.Sleep(c.latency)
-		b.s3.Handler.ServeHTTP(harness.CountingWriter{ResponseWriter: w, Sent: &b.sent}, r)
-	}))
+	b.env = testenv.Offline(b)
+	if c.azure {
+		b.backend = b.startAzure()
+	} else {
+		b.backend = b.startS3()
+	}
 	for i := range c.workspaces {
-		b.s3.Put(fmt.Sprintf("env:/other-%d/terraform.tfstate", i), []byte("{}"))
+		b.backend.Store(fmt.Sprintf("other-%d", i), []byte("{}"))
 	}
-	if mirror := os.Getenv("PEER_PROVIDERS"); mirror != "" {
-		const method = "  filesystem_mirror {\n    path = %q\n  }\n"
-		harness.Must(b, os.WriteFile(b.env["TF_CLI_CONFIG_FILE"], fmt.Appendf(nil, "provider_installation {\n"+method+method+"}\n", testenv.Tool(b, "providers"), mirror), 0o600))
-	}
+	b.useMirror(testenv.Tool(b, "providers"))
 
 	engine := testenv.Terraform.Path(b)
 	b.env["PATH"] = filepath.Dir(engine) + ":" + b.env["PATH"]
@@ -70,11 +68,27 @@ func newBench(c benchCase) *bench {
 	harness.Must(b, os.MkdirAll(b.counting, 0o755))
 	harness.WriteSpy(b, b.counting, engine, b.runLog)
 
-	b.launcher = filepath.Join(b.TempDir(), "launch")
-	build := exec.Command("go", "build", "-o", b.launcher, "./test/bench/launch")
+	b.launcher = b.build("./test/bench/launch")
+	return b
+}
+
+// useMirror makes dir the only source of providers, but for those that the peer needs.
+func (b *bench) useMirror(dir string) {
+	const method = "  filesystem_mirror {\n    path = %q\n  }\n"
+	methods := fmt.Sprintf(method, dir)
+	if peers := os.Getenv("PEER_PROVIDERS"); peers != "" {
+		methods += fmt.Sprintf(method, peers)
+	}
+	harness.WriteFile(b, b.env["TF_CLI_CONFIG_FILE"], "provider_installation {\n"+methods+"}\n")
+}
+
+// build returns the program of a package in the checkout.
+func (b *bench) build(pkg string) string {
+	program := filepath.Join(b.TempDir(), filepath.Base(pkg))
+	build := exec.Command("go", "build", "-o", program, pkg)
 	build.Dir, build.Stderr = testenv.Root(), os.Stderr
 	harness.Must(b, build.Run())
-	return b
+	return program
 }
 
 // cost is that of one run. Memory is in MiB.
@@ -87,6 +101,7 @@ type cost struct {
 // launch runs one command. Counting slows it down, so a run is either counted or timed.
 func (b *bench) launch(who contender, dir string, stdin any, count bool, argv ...string) cost {
 	env := maps.Clone(b.env)
+	maps.Copy(env, who.variables)
 	env["TMPDIR"] = who.tmp
 	if count {
 		_ = os.Remove(b.runLog)
@@ -99,13 +114,13 @@ func (b *bench) launch(who contender, dir string, stdin any, count bool, argv ..
 	cmd := exec.Command(b.launcher, argv...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.ExtraFiles = dir, testenv.Environ(env), strings.NewReader(harness.EncodeJSON(b, stdin)), &stderr, []*os.File{report}
 
-	b.proxy.Requests()
+	b.backend.proxy.Requests()
 	b.sent.Store(0)
 	if err := cmd.Run(); err != nil {
 		b.Fatalf("%s failed:\n%s", who.name, stderr.Bytes()[max(0, stderr.Len()-3000):])
 	}
 	runs, _ := os.ReadFile(b.runLog) // there is none without a run
-	c := cost{runs: bytes.Count(runs, []byte("\n")), requests: len(b.proxy.Requests()), bytes: int(b.sent.Load())}
+	c := cost{runs: bytes.Count(runs, []byte("\n")), requests: len(b.backend.proxy.Requests()), bytes: int(b.sent.Load())}
 	_, err = fmt.Sscan(harness.ReadFile(b, report.Name()), (*int64)(&c.wall), (*int64)(&c.cpu), &c.peak, &c.own, (*int64)(&c.ownCPU))
 	harness.Must(b, err)
 	c.peak, c.own = c.peak/1024, c.own/1024

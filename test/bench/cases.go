@@ -25,12 +25,22 @@ type benchCase struct {
 	module string
 	// varFile, if set, holds more variables for our put.
 	varFile harness.Map
+	// newVersion gives a check no version, so the state is new to it.
+	newVersion bool
+	// azure keeps the states in azurerm, and not in s3.
+	azure bool
+	// file, if set, is the content of the module's file "text".
+	file string
 	// workspaces is how many others the backend holds.
 	workspaces int
 	latency    time.Duration
 	// enginePath sets direct_read: false.
 	enginePath bool
-	slow       bool
+	// arrange, if set, adds to the case's world and returns its contenders.
+	arrange func(*bench, []contender) []contender
+	// storage keeps the state with `storage`, not in a backend.
+	storage bool
+	slow    bool
 }
 
 const small = `
@@ -68,6 +78,7 @@ func cases(aws bool) []benchCase {
 	const latency = 20 * time.Millisecond
 	all := []benchCase{
 		{name: "check", step: check, module: small},
+		{name: "check, new version", step: check, module: small, newVersion: true},
 		{name: "check, 5 MB", step: check, module: large(5)},
 		{name: "check, 50 MB", step: check, module: large(50), slow: true},
 		{name: "check, 1,000 workspaces", step: check, module: small, workspaces: 1000},
@@ -76,6 +87,8 @@ func cases(aws bool) []benchCase {
 		{name: "get, 5 MB", step: get, module: large(5)},
 		{name: "get, 50 MB", step: get, module: large(50), slow: true},
 		{name: "get, +20 ms", step: get, module: small, latency: latency},
+		{name: "azurerm: check", step: check, module: small, azure: true},
+		{name: "azurerm: get", step: get, module: small, azure: true},
 		{name: "no-op put", step: noOp, module: small},
 		{name: "no-op put, 5 MB", step: noOp, module: large(5), slow: true},
 		{name: "no-op put, 50 MB", step: noOp, module: large(50), slow: true},
@@ -92,7 +105,7 @@ func cases(aws bool) []benchCase {
 		{name: "engine path: plan_run", step: planRun, module: small, enginePath: true},
 	}
 	if aws {
-		all = append(all, benchCase{name: "AWS provider: no-op put", step: noOp, module: withAWS, slow: true})
+		all = append(all, benchCase{name: "AWS provider: no-op put", step: noOp, module: withAWS, slow: true}, imageCacheCase)
 	}
 	return all
 }

@@ -2,7 +2,9 @@ package main
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"strings"
 	"time"
@@ -26,6 +28,10 @@ var growthCases = []growthCase{
 	{"MB of one output: get", 5, largeOutput(get, "sensitive = false")},
 	{"MB of one sensitive output: put", 5, largeOutput(noOp, "sensitive = true")},
 	{"MB of one sensitive output: get", 5, largeOutput(get, "sensitive = true")},
+	{"MB of one output: put with storage", 5, inStorage},
+	{"MB of one output: put that changes it", 5, changedOutput},
+	{"MB of one sensitive object: put", 5, sensitiveObject},
+	{"MB of one sensitive list: put", 5, sensitiveList},
 }
 
 // masking returns a put with one sensitive list, whose provisioner prints lines.
@@ -66,6 +72,48 @@ output "large" {
 }
 `, megabytes, argument)}
 	}
+}
+
+func inStorage(megabytes int) benchCase {
+	c := largeOutput(noOp, "sensitive = false")(megabytes)
+	c.storage = true
+	return c
+}
+
+func changedOutput(megabytes int) benchCase {
+	return benchCase{step: change, module: small + fmt.Sprintf(`
+output "large" { value = join(var.revision, [for i in range(%d) : format("%%01000000d", i)]) }
+`, megabytes)}
+}
+
+func sensitiveObject(megabytes int) benchCase {
+	return benchCase{step: noOp, file: randomLines(megabytes), module: small + `
+output "large" {
+  value     = { text = file("text") }
+  sensitive = true
+}
+`}
+}
+
+func sensitiveList(megabytes int) benchCase {
+	return benchCase{step: noOp, file: randomLines(megabytes), module: small + `
+output "large" {
+  value     = split("\n", file("text"))
+  sensitive = true
+}
+`}
+}
+
+// randomLines returns lines of 100 KB that never repeat themselves, since the log keeps equal parts of secrets only once.
+func randomLines(megabytes int) string {
+	var text strings.Builder
+	random := rand.NewChaCha8([32]byte{})
+	line := make([]byte, 75_000)
+	for range 10 * megabytes {
+		_, _ = random.Read(line) // it never fails
+		text.WriteString(base64.StdEncoding.EncodeToString(line) + "\n")
+	}
+	return text.String()
 }
 
 // growthFigures are medians: the CPU milliseconds and peak MiB of our own process, and the CPU of all that it started.

@@ -14,6 +14,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"terraform-resource/internal/testenv"
 )
 
 func main() {
@@ -22,6 +24,7 @@ func main() {
 	aws := flag.Bool("aws", false, "add the AWS provider, after `go run ./ci/tools aws`")
 	flag.Parse()
 	log.SetFlags(0)
+	defer testenv.StopShared()
 	wanted := regexp.MustCompile(*only)
 
 	fmt.Printf("%d cores, %s/%s. Medians; memory is the largest process, then the resource's own.\n\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)

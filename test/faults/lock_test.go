@@ -56,7 +56,7 @@ func TestPrintedUnlockStep(t *testing.T) {
 		w.S3.Put(other, []byte(`{"ID":"other"}`))
 		wrong := *blocked
 		wrong.Log = strings.Replace(wrong.Log, `lock_id: "`, `lock_id: "0`, 1)
-		w.unlock(&wrong).Fails("is not the one in lock_id", "The lock was not touched")
+		w.unlock(&wrong).Fails("is not the one in `lock_id`", "The lock was not touched")
 
 		unlocked := w.unlock(blocked).Succeeds()
 		unlocked.LogsTimes(1, "Removed the lock")

@@ -94,7 +94,7 @@ func racePlans(t *testing.T, setUp func(*testing.T) *world) {
 			ran = append(ran, result.Version.PlanChecksum)
 			w.S3.Put(w.planKey(), []byte(stored))
 		} else {
-			run.Fails("is not the one in plan_checksum_file")
+			run.Fails("is not the one in `plan_checksum_file`")
 		}
 	}
 	if len(ran) != 1 {

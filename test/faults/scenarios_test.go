@@ -20,11 +20,26 @@ var (
 	planOnly = Map{"plan_only": true}
 	planRun  = Map{"plan_run": true}
 	destroy  = Map{"action": "destroy"}
+	discard  = Map{"action": "discard", "plan_name": "3"}
 )
 
 func withPlan(w *world) {
 	w.MustPut(things("a"))
 	w.MustPut(planOnly)
+}
+
+func withNamedPlan(w *world) {
+	w.MustPut(things("a"))
+	w.MustPut(Map{"plan_only": true, "plan_name": "3"})
+}
+
+// onlyStateOnceDiscarded allows for a put that could not remove its plan, if it said so.
+func onlyStateOnceDiscarded(w *world, r *harness.Result) {
+	if _, remains := w.Stored(w.name + "-plan-3"); remains {
+		r.Logs("a saved plan may remain|Error: ")
+		w.MustPut(discard)
+	}
+	onlyState(w, r)
 }
 
 func onlyState(w *world, _ *harness.Result) { w.HoldsObjects(w.key()) }
@@ -41,7 +56,14 @@ var scenarios = map[string]scenario{
 		w.MustGet(r.Version).Wrote("plan.txt", `thing["b"] will be created`)
 	}},
 	"plan_run": {withPlan, planRun, []string{"a", "b"}, onlyState},
-	"destroy":  {withPlan, destroy, nil, func(w *world, _ *harness.Result) { w.HoldsObjects() }},
+	"named plan_only": {withNamedPlan, Map{"plan_only": true, "plan_name": "4", "max_plan_age": "1ms"}, []string{"a"}, func(w *world, r *harness.Result) {
+		w.MustGet(r.Version).Wrote("plan.txt", `thing["b"] will be created`)
+		w.HoldsObjects(harness.S3Key(w.name+"-plan-4"), w.key())
+	}},
+	"named plan_run": {withNamedPlan, Map{"plan_run": true, "plan_name": "3"}, []string{"a", "b"}, onlyStateOnceDiscarded},
+	"require_plan":   {withNamedPlan, Map{"require_plan": true}, []string{"a", "b"}, onlyStateOnceDiscarded},
+	"discard":        {withNamedPlan, discard, []string{"a"}, onlyState},
+	"destroy":        {withPlan, destroy, nil, func(w *world, _ *harness.Result) { w.HoldsObjects() }},
 	"storage": {func(w *world) { w.UseStorage(); w.MustPut(things("a")) }, nil, []string{"a", "b"}, func(w *world, _ *harness.Result) {
 		w.HoldsObjects("old/" + w.name + ".tfstate")
 	}},

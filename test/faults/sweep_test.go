@@ -52,7 +52,11 @@ func (w *world) failNth(n int, fault harness.Interceptor) func() string {
 func TestEachRequestFails(t *testing.T) {
 	t.Parallel()
 	kinds := slices.Sorted(maps.Keys(faults))
-	for i, name := range slices.Sorted(maps.Keys(scenarios)) {
+	names := slices.Sorted(maps.Keys(scenarios))
+	if !*all { // these make nearly the same requests as others
+		names = slices.DeleteFunc(names, func(name string) bool { return name == "named plan_run" || name == "require_plan" || name == "discard" })
+	}
+	for i, name := range names {
 		shares := map[string][]string{"sample": kinds}
 		if *all {
 			shares = map[string][]string{}
@@ -130,7 +134,8 @@ func (w *world) converge(s scenario, c injection) *harness.Result {
 		w.unlock(first).Succeeds()
 	}
 	w.unlocked(log)
-	if strings.Contains(first.Verdict(), "Nothing was changed") && s.params["plan_only"] == nil && len(w.existing()) == len(s.want) {
+	applies := s.params["plan_only"] == nil && s.params["action"] != "discard"
+	if strings.Contains(first.Verdict(), "Nothing was changed") && applies && len(w.existing()) == len(s.want) {
 		w.T.Fatalf("it denies its changes:\n%s", log)
 	}
 

@@ -36,7 +36,7 @@ func newWorld(t *testing.T, engine testenv.Engine) *world {
 		w.edit("terraform_data", "null_resource")
 	}
 	if w.BackendConfig()["use_lockfile"] == nil {
-		w.useDynamoDB()
+		w.UseDynamoDB()
 	}
 	return w
 }

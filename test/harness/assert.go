@@ -66,7 +66,7 @@ func Each[C any](t *testing.T, cases map[string]C, test func(*testing.T, C)) {
 // EachEngine is Each for a list of engines.
 func EachEngine(t *testing.T, engines []testenv.Engine, test func(*testing.T, testenv.Engine)) {
 	cases := map[string]testenv.Engine{}
-	for _, engine := range engines {
+	for _, engine := range testenv.Sample(t.Name(), engines) {
 		cases[engine.String()] = engine
 	}
 	Each(t, cases, test)

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,7 +32,7 @@ func (r *Resource) UseServer(backendType string, server Server) {
 	r.Stored, r.Store = server.Get, server.Put
 }
 
-// UseBackend keeps the states in a backend of that type. Those of s3 and http are behind Proxy.
+// UseBackend keeps the states in a backend of that type. Those of s3, azurerm and http are behind Proxy.
 func (r *Resource) UseBackend(backendType string) {
 	r.T.Helper()
 	delete(r.Source, "storage")
@@ -54,15 +55,41 @@ func (r *Resource) UseBackend(backendType string) {
 		r.Locked = server.Locked
 	case "gcs":
 		r.UseServer("gcs", testenv.StartGCS(r.T))
+	case "azurerm":
+		r.UseAzure(testenv.StartAzure(r.T))
 	case "pg":
 		r.UseServer("pg", testenv.StartPostgres(r.T))
 	case "consul":
 		r.UseServer("consul", testenv.StartConsul(r.T))
+	case "kubernetes":
+		r.UseServer("kubernetes", testenv.StartKubernetes(r.T))
 	case "local":
 		r.useLocal()
 	default:
 		r.T.Fatalf("no server for the backend %q", backendType)
 	}
+}
+
+// UseDynamoDB gives the s3 backend a lock table, behind Proxy too.
+func (r *Resource) UseDynamoDB() *testenv.LockTable {
+	table := new(testenv.LockTable)
+	r.Proxy = StartProxy(r.T, table.Beside(r.S3.Handler))
+	settings := r.BackendConfig()
+	settings["dynamodb_table"] = "locks"
+	if _, current := settings["endpoints"]; current {
+		settings["endpoints"] = map[string]string{"s3": r.Proxy.URL, "dynamodb": r.Proxy.URL}
+	} else {
+		settings["endpoint"], settings["dynamodb_endpoint"] = r.Proxy.URL, r.Proxy.URL
+	}
+	r.Locked = table.Locked
+	return table
+}
+
+// UseAzure keeps the states in a container of a stand-in for Azure. All of Azure's hosts are behind Proxy.
+func (r *Resource) UseAzure(azure *testenv.Azure) {
+	r.UseServer("azurerm", azure)
+	r.Proxy = StartProxy(r.T, azure.Handler)
+	maps.Copy(r.Env, azure.StartTunnel(r.Proxy, r.outside))
 }
 
 func (r *Resource) useLocal() {

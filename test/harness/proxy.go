@@ -18,6 +18,7 @@ import (
 type Proxy struct {
 	URL string
 
+	next      http.Handler
 	mu        sync.Mutex
 	requests  []string
 	intercept Interceptor
@@ -28,18 +29,8 @@ type Interceptor func(w http.ResponseWriter, r *http.Request, next http.Handler)
 
 // StartProxy starts a proxy that ends with the test.
 func StartProxy(t testenv.T, next http.Handler) *Proxy {
-	p := &Proxy{}
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		p.mu.Lock()
-		p.requests = append(p.requests, Describe(r))
-		intercept := p.intercept
-		p.mu.Unlock()
-		if intercept == nil {
-			next.ServeHTTP(w, r)
-		} else {
-			intercept(w, r, next)
-		}
-	}))
+	p := &Proxy{next: next}
+	server := httptest.NewUnstartedServer(p)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0) // a get that hangs up early is no error
 	server.Start()
 	t.Cleanup(func() {
@@ -48,6 +39,18 @@ func StartProxy(t testenv.T, next http.Handler) *Proxy {
 	})
 	p.URL = server.URL
 	return p
+}
+
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	p.mu.Lock()
+	p.requests = append(p.requests, Describe(r))
+	intercept := p.intercept
+	p.mu.Unlock()
+	if intercept == nil {
+		p.next.ServeHTTP(w, r)
+	} else {
+		intercept(w, r, p.next)
+	}
 }
 
 // Describe gives a request's method and path, with "LIST" for an S3 listing.

@@ -47,11 +47,14 @@ var engineLine = regexp.MustCompile(`(?m)^# engines: (.*)$`)
 // Engines are the names that scripts know engines by.
 var Engines = map[string]testenv.Engine{
 	"0.11": testenv.Terraform011, "0.12": testenv.Terraform012, "0.13": testenv.Terraform013,
-	"1.5": testenv.Terraform15, "1.15": testenv.Terraform, "tofu": testenv.OpenTofu,
+	"1.5": testenv.Terraform15, "1.10": testenv.Terraform110, "1.15": testenv.Terraform,
+	"tofu1.9": testenv.OpenTofu19, "tofu": testenv.OpenTofu,
 }
 
 // Scripts runs each script in dir, with the usual commands and the extra ones.
 // A line "# engines: all" or "# engines: 0.13 tofu" runs it once on each; without one it runs on 1.15.
+// `make test` runs it on one of those, unless its second line is "# never sampled".
+// A first line "# only in test-all" keeps a slow script, or one about a rare case, out of `make test`.
 // The files of dir/shared.txt, if there is one, are unpacked before the script's own.
 func Scripts(t *testing.T, dir string, extra map[string]Command) {
 	files, err := filepath.Glob(filepath.Join(dir, "*.txtar"))
@@ -60,11 +63,7 @@ func Scripts(t *testing.T, dir string, extra map[string]Command) {
 	}
 	byEngine := map[string][]string{}
 	for _, file := range files {
-		names := "1.15"
-		if match := engineLine.FindStringSubmatch(ReadFile(t, file)); match != nil {
-			names = strings.ReplaceAll(match[1], "all", "0.13 1.5 1.15 tofu")
-		}
-		for name := range strings.FieldsSeq(names) {
+		for _, name := range enginesOf(file, ReadFile(t, file)) {
 			byEngine[name] = append(byEngine[name], file)
 		}
 	}
@@ -72,6 +71,21 @@ func Scripts(t *testing.T, dir string, extra map[string]Command) {
 		engine := path.Base(t.Name())
 		testscript.Run(t, params(t, engine, dir, files, extra))
 	})
+}
+
+func enginesOf(file, script string) []string {
+	if testenv.Sampled() && strings.HasPrefix(script, "# only in test-all\n") {
+		return nil
+	}
+	match := engineLine.FindStringSubmatch(script)
+	if match == nil {
+		return []string{"1.15"}
+	}
+	names := strings.Fields(strings.ReplaceAll(match[1], "all", "0.13 1.5 1.15 tofu"))
+	if strings.Contains(script, "\n# never sampled\n") {
+		return names
+	}
+	return testenv.Sample(file, names)
 }
 
 func params(t *testing.T, engine, dir string, files []string, extra map[string]Command) testscript.Params {

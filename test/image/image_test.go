@@ -58,7 +58,7 @@ func TestContents(t *testing.T) {
 		bash --version; curl --version; git --version; jq --version; ssh -V
 		test -s /etc/ssl/certs/ca-certificates.crt
 		test "$(id -u)$CHECKPOINT_DISABLE" = 01
-		install-engines -help`)
+		install-engines -help; install-providers -help`)
 	for _, program := range []string{"check", "in", "out"} {
 		harness.Matches(t, found, `(?m)^terraform-resource `+program+` \S+\n\s*not a dynamic executable$`)
 	}
@@ -80,6 +80,7 @@ func TestSteps(t *testing.T) {
 			harness.Matches(t, shell(t, link+" version"), `(?m) v`+regexp.QuoteMeta(engine.Version)+`$`)
 			t.Run("legacy state", func(t *testing.T) { legacyState(t, start(t, engine), engine) })
 			t.Run("saved plan", func(t *testing.T) { savedPlan(start(t, engine)) })
+			t.Run("installed providers", func(t *testing.T) { installedProviders(t, engine) })
 			t.Run("abort", func(t *testing.T) { abort(t, start(t, engine)) })
 		})
 	}

@@ -24,6 +24,10 @@ var commands = map[string]harness.Command{
 	"predecessor":  predecessor,
 	"stored":       stored,
 	"noise":        noise,
+	// on-path DIR: puts a directory on the PATH of the pipeline's `env`, and not on the container's.
+	"on-path": func(s *harness.Script, _ bool, args []string) {
+		s.Source["env"] = harness.Map{"PATH": s.Env["PATH"] + ":" + args[0]}
+	},
 	// fixture NAME KEY: stores a file of testdata as an object.
 	"fixture": func(s *harness.Script, _ bool, args []string) {
 		s.S3.Put(args[1], []byte(s.ReadFile(filepath.Join(testenv.Root(), "test", "plans", "testdata", args[0]))))

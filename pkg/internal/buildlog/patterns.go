@@ -31,7 +31,9 @@ func patterns(value string) []string {
 		return nil
 	}
 	var all []string
-	for _, spelling := range slices.Compact(slices.Sorted(slices.Values(spellings(strings.TrimSpace(value))))) {
+	// Of equal spellings the first is kept, which is the value itself and not a copy.
+	sorted := slices.SortedStableFunc(slices.Values(spellings(strings.TrimSpace(value))), strings.Compare)
+	for _, spelling := range slices.Compact(sorted) {
 		if pattern := squeeze(spelling); !ordinary().MatchString(pattern) {
 			all = append(all, pieces(pattern)...)
 		}

@@ -173,6 +173,21 @@ func TestLongSecretsAreMaskedWhole(t *testing.T) {
 	}
 }
 
+func TestManyLongSecretsAreEachMaskedWhole(t *testing.T) {
+	text := longText(2*hugeTotal, longSecret+1)
+	log := New(io.Discard)
+	secrets := strings.Fields(text)
+	log.Secret(secrets...)
+	for _, secret := range []string{secrets[0], secrets[len(secrets)-2]} {
+		if got := log.Redact("before " + secret + " after"); got != "before "+Mask+" after" {
+			t.Errorf("%d bytes are left: %.80q", len(got), got)
+		}
+	}
+	if log.known.speltOut > hugeTotal+longSecret {
+		t.Errorf("%d bytes were spelt out before any had turned up", log.known.speltOut)
+	}
+}
+
 func TestCopyKeepsLongLines(t *testing.T) {
 	log := New(io.Discard)
 	log.Secret("hunter2-xyz")

@@ -17,6 +17,9 @@ const (
 	// only the first hugeStart bytes are spelt out at once, and the rest when those turn up in a text.
 	hugeSecret = 1 << 20
 	hugeStart  = 1 << 10
+	// Many long secrets add up to the same. Once hugeTotal bytes have been spelt out, one of longSecret bytes counts as huge.
+	hugeTotal  = 4 << 20
+	longSecret = 16 << 10
 )
 
 // Secrets is a set of values to mask. Matching ignores white space, because
@@ -31,6 +34,8 @@ type Secrets struct {
 	secret, public *radix.Tree[struct{}]
 	// huge leads from the patterns of a huge secret's start to a function that adds the whole of it.
 	huge *radix.Tree[[]func()]
+	// speltOut counts the bytes of the secrets that were not huge.
+	speltOut int
 	// starts has the first two bytes of each pattern. It spares most bytes of a log the trees.
 	starts *[256][256]bool
 }
@@ -57,10 +62,11 @@ func (s *Secrets) Add(values ...string) {
 
 func (s *Secrets) add(value string) {
 	var ofStart []string
-	if len(value) >= hugeSecret {
+	if len(value) >= hugeSecret || len(value) >= longSecret && s.speltOut >= hugeTotal {
 		ofStart = patterns(strings.ToValidUTF8(value[:hugeStart], "")) // the cut may fall inside a character
 	}
 	if len(ofStart) == 0 {
+		s.speltOut += len(value)
 		s.insert(s.secret, patterns(value)...)
 		return
 	}

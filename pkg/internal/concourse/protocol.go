@@ -10,19 +10,19 @@ import (
 	"io"
 )
 
-// MaxRequest is the size of the largest request, in bytes.
-const MaxRequest = 32 << 20
+// maxRequest is the size of the largest request, in bytes.
+const maxRequest = 32 << 20
 
 // readRequest decodes a request. Its errors never quote the input, which holds credentials.
 func readRequest[Request any](r io.Reader) (request Request, err error) {
 	const expected = `; expected one JSON object such as {"source": {...}}`
-	data, err := io.ReadAll(io.LimitReader(r, MaxRequest+1))
+	data, err := io.ReadAll(io.LimitReader(r, maxRequest+1))
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	switch {
 	case err != nil:
 		return request, fmt.Errorf("cannot read the request on stdin: %w", err)
-	case len(data) > MaxRequest:
-		return request, fmt.Errorf("the request is larger than %d MiB; move large values from `vars` to `var_files`", MaxRequest>>20)
+	case len(data) > maxRequest:
+		return request, fmt.Errorf("the request is larger than %d MiB; move large values from `vars` to `var_files`", maxRequest>>20)
 	case len(bytes.TrimSpace(data)) == 0:
 		return request, errors.New("the request on stdin is empty" + expected)
 	}

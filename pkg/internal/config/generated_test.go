@@ -62,7 +62,7 @@ func TestSchemaAgreesWithDecoder(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			r := &report{origin: map[string]string{}}
+			r := &report{origin: map[string]string{}, missed: map[string]string{}}
 			r.record(section, map[string]json.RawMessage{k.name: []byte(sample)}, allKeys(), anywhere)
 			// A schema cannot tell a provider address from other text.
 			exempt := k.name == "provider_migrations" && bytes.HasPrefix([]byte(sample), []byte("{"))
@@ -92,8 +92,8 @@ func FuzzRequest(f *testing.F) {
 			if tidy, nameErr := EnvName(d.EnvName); err == nil && d.EnvName != "" && (nameErr != nil || tidy != d.EnvName) {
 				t.Errorf("accepted the name %q", d.EnvName)
 			}
-			if err == nil && (d.Storage == nil) == (d.BackendType == "") {
-				t.Error("accepted a request without exactly one place for its state")
+			if err == nil && d.Storage != nil && d.BackendType != "" {
+				t.Error("accepted a request with two places for its state")
 			}
 		}
 	})

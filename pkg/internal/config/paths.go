@@ -8,16 +8,16 @@ import (
 	"slices"
 	"strings"
 
-	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/internal/fspath"
 )
 
 // anchorPaths rewrites each path that has a leading slash but means the build
 // directory, as the predecessor allows for var_files.
 func (s *Settings) anchorPaths(buildDir string) {
-	for _, path := range []*string{&s.TerraformSource, &s.EnvNameFile, &s.planChecksumFile, &s.ProviderMirror} {
+	for _, path := range []*string{&s.TerraformSource, &s.EnvNameFile, &s.PlanNameFile, &s.planChecksumFile, &s.ProviderMirror} {
 		*path = anchored(buildDir, *path)
 	}
-	for _, paths := range [][]string{s.VarFiles, s.ImportFiles, s.OverrideFiles} {
+	for _, paths := range [][]string{s.VarFiles, s.ImportFiles, s.OverrideFiles, s.BackendFiles} {
 		for i, path := range paths {
 			paths[i] = anchored(buildDir, path)
 		}
@@ -39,18 +39,13 @@ func (s *Settings) anchorPaths(buildDir string) {
 // anchored makes an absolute path relative if it exists only below buildDir.
 // One that exists nowhere stays as it was written, for the error that names it.
 func anchored(buildDir, path string) string {
-	if !filepath.IsAbs(path) || exists(path) {
+	if !filepath.IsAbs(path) || fspath.Exists(path) {
 		return path
 	}
-	if relative := strings.TrimPrefix(filepath.Clean(path), "/"); exists(filepath.Join(buildDir, relative)) {
+	if relative := strings.TrimPrefix(filepath.Clean(path), "/"); fspath.Exists(filepath.Join(buildDir, relative)) {
 		return relative
 	}
 	return path
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // MountedInputs is the advice for a path that is not in the build directory.
@@ -73,7 +68,7 @@ func (r *report) validatePaths(s *Settings, buildDir string) {
 			if path == "" {
 				continue
 			}
-			info, err := os.Stat(environ.Resolve(buildDir, path))
+			info, err := os.Stat(fspath.Resolve(buildDir, path))
 			switch {
 			case err != nil:
 				r.missingPath = true
@@ -90,7 +85,9 @@ func (r *report) validatePaths(s *Settings, buildDir string) {
 	const file, directory = false, true
 
 	need(file, "env_name_file", s.EnvNameFile)
-	if s.change.Action == ActionUnlock {
+	need(file, "backend_config_files", s.BackendFiles...)
+	need(file, "plan_name_file", s.PlanNameFile)
+	if !s.needsModule() {
 		return
 	}
 	need(directory, "terraform_source", s.TerraformSource)
@@ -102,7 +99,7 @@ func (r *report) validatePaths(s *Settings, buildDir string) {
 		need(directory, "provider_mirror", s.ProviderMirror)
 	}
 	if s.PluginDir != "" {
-		need(directory, "plugin_dir", environ.Resolve(s.TerraformSource, s.PluginDir))
+		need(directory, "plugin_dir", fspath.Resolve(s.TerraformSource, s.PluginDir))
 	}
 	if s.planRun { // the plan holds its variables and imports
 		need(file, "plan_checksum_file", s.planChecksumFile)

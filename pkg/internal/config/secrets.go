@@ -11,7 +11,7 @@ import (
 func (d Decoded) Secrets() []string { return append(d.credentials(), d.source.credentials()...) }
 
 func (s Settings) credentials() []string {
-	all := []string{s.PrivateKey, s.PlanEncryptionKey}
+	all := []string{s.PrivateKey, s.PlanEncryptionKey, s.OIDC.Token}
 	urls := []string{s.EngineMirror, s.ProviderMirror}
 	for _, b := range []*Bucket{s.Storage, s.MigratedFromStorage} {
 		if b != nil {
@@ -28,6 +28,17 @@ func (s Settings) credentials() []string {
 	for _, token := range s.RegistryTokens {
 		all = append(all, token)
 	}
+	for _, content := range s.EnvFiles {
+		all = append(all, secret.InFile(content)...)
+	}
+	all = append(all, s.BackendSecrets()...)
+	all = append(all, s.PlanBackend().BackendSecrets()...)
+	return append(all, EnvSecrets(environ.Of(s.Env))...)
+}
+
+// BackendSecrets returns the credentials among the backend's settings.
+func (s State) BackendSecrets() []string {
+	var all []string
 	for name, raw := range s.BackendConfig {
 		all = append(all, secret.InSetting(name, secret.Decode(string(raw)))...)
 	}
@@ -35,7 +46,7 @@ func (s Settings) credentials() []string {
 	if password, isSet := secret.Decode(string(s.BackendConfig["password"])).(string); isSet {
 		all = append(all, secret.BasicAuth(user, password))
 	}
-	return append(all, EnvSecrets(environ.Of(s.Env))...)
+	return all
 }
 
 // EnvSecrets returns what looks like a credential in an environment. It leaves

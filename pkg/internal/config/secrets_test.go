@@ -21,6 +21,7 @@ func TestSecrets(t *testing.T) {
 		`{"backend_config": {"conn_str": "host=shown-host password='hidden-quoted' dbname=shown-db"}}`,
 		`{"backend_config": {"conn_str": "host=shown-host password = hidden-spaced dbname=shown-db"}}`,
 		`{"backend_config": {"address": "https://u:hidden-basic@shown-host/s?token=hidden-query&jwt=hidden-jwt&ref=shown-ref", "headers": {"X-Auth": "hidden-header"}}}`,
+		`{"plan_backend_config": {"bucket": "shown-bucket", "secret_key": "hidden-secret"}}`,
 		`{"storage": {"bucket": "shown-bucket", "access_key_id": "hidden-access", "secret_access_key": "hidden-secret"}}`,
 		`{"private_key": "hidden-key", "plan_encryption_key": "hidden-phrase", "registry_tokens": {"shown-host": "hidden-token"},
 			"git_credentials": [{"host": "shown-host", "username": "shown-user", "password": "hidden-git"}], "engine_mirror": "https://u:hidden-mirror@shown-host"}`,

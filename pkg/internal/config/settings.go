@@ -29,6 +29,7 @@ const (
 	ActionRefresh Action = "refresh"
 	ActionDrift   Action = "drift"
 	ActionUnlock  Action = "unlock"
+	ActionDiscard Action = "discard"
 )
 
 // InputPolicy is what plan_run does about changed inputs.
@@ -44,18 +45,23 @@ const (
 type Settings struct {
 	State
 	Naming
+	Plans
 	Tools
 	Root
 	Output
-	Env map[string]string
+	Env      map[string]string
+	EnvFiles map[string]string
+	OIDC     OIDC
 
 	// These reach a put only as its Task.
 	change           Change
 	planOnly         bool
 	planRun          bool
+	requirePlan      bool
 	planChecksumFile string
 	onChangedInputs  InputPolicy
 	deleteOnFailure  bool
+	driftIgnore      []string
 	lockID           string
 }
 
@@ -63,11 +69,14 @@ type Settings struct {
 type State struct {
 	BackendType         string
 	BackendConfig       map[string]json.RawMessage
+	BackendFiles        []string
 	Storage             *Bucket
 	MigratedFromStorage *Bucket
 	AllowLocalBackend   bool
 	DirectRead          bool
 	PlanEncryptionKey   string
+	PlanBackendType     string
+	PlanBackendConfig   map[string]json.RawMessage
 }
 
 // Naming says which environment a step is about.
@@ -75,6 +84,7 @@ type Naming struct {
 	EnvName            string
 	EnvNameFile        string
 	GenerateRandomName bool
+	Workspace          string
 }
 
 // Tools says which engine runs, and how. Steps without a module need these too.
@@ -92,6 +102,7 @@ type Root struct {
 	OverrideFiles       []string
 	ModuleOverrideFiles []ModuleOverride
 	ImportFiles         []string
+	PlanInputs          []string
 
 	SourceVars    map[string]json.RawMessage
 	ParamsVars    map[string]json.RawMessage

@@ -179,8 +179,8 @@ func rawMap(field *map[string]json.RawMessage) value {
 	return value{name: "map", schema: func() schema { return mapSchema(nil) }, decode: func(r *report, path string, raw json.RawMessage) {
 		*field = r.object(path, raw)
 		for _, name := range slices.Sorted(maps.Keys(*field)) {
-			if nesting((*field)[name]) > MaxNesting {
-				r.fault(path+"."+name, "is nested more than %d levels deep", MaxNesting)
+			if nesting((*field)[name]) > maxNesting {
+				r.fault(path+"."+name, "is nested more than %d levels deep", maxNesting)
 			}
 		}
 	}}

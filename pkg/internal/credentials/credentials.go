@@ -1,11 +1,10 @@
-// Package credentials lets git, run by the engine, reach private module
-// sources. Secrets travel through an in-memory SSH agent and private files,
-// never through the home directory, a URL, a command line or a variable.
+// Package credentials hands secrets to the engine and to what it runs: logins for
+// private module sources, env_files, and the token of oidc. They travel through an
+// in-memory SSH agent, private files and, for Azure's token alone, a variable, but
+// never through the home directory, a URL or a command line.
 package credentials
 
 import (
-	"strings"
-
 	"terraform-resource/pkg/internal/environ"
 )
 
@@ -52,5 +51,3 @@ func Start(c Config) (env environ.Environ, stop func(), err error) {
 	}
 	return env.Set("SSH_AUTH_SOCK", socket), stop, nil
 }
-
-func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

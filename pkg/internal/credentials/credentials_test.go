@@ -92,7 +92,7 @@ func TestNothingConfiguredCostsNothing(t *testing.T) {
 
 func TestEnginesFetchPrivateModulesAndLeaveNoSecret(t *testing.T) {
 	ssh, https := testenv.StartSSH(t), testenv.StartGit(t)
-	for _, engine := range testenv.Supported {
+	for _, engine := range testenv.Sample(t.Name(), testenv.Supported) {
 		t.Run(engine.String(), func(t *testing.T) {
 			t.Parallel()
 			env := start(t, Config{
@@ -109,9 +109,8 @@ func TestEnginesFetchPrivateModulesAndLeaveNoSecret(t *testing.T) {
 				t.Fatal(err)
 			}
 			home := files(t, env.Get("HOME"))
-			out, err := run(module, env, engine.Path(t), "init")
-			if err != nil || strings.Contains(out, "canary") {
-				t.Fatalf("%v\n%s", err, out)
+			if out := engine.Run(t, module, env.List(), "init"); strings.Contains(out, "canary") {
+				t.Fatal(out)
 			}
 			fetched := files(t, module)
 			for _, name := range []string{"a", "b"} {

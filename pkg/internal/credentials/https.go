@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"terraform-resource/internal/shell"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
@@ -42,7 +43,7 @@ func httpsVariables(c Config) (map[string]string, error) {
 		}
 		// The empty value drops earlier helpers for this URL. One of them could
 		// answer first, or be handed our password to store.
-		for _, helper := range []string{"", `!f() { if [ "$1" = get ]; then cat ` + shellQuote(file) + `; fi; }; f`} {
+		for _, helper := range []string{"", `!f() { if [ "$1" = get ]; then cat ` + shell.Quote(file) + `; fi; }; f`} {
 			env[fmt.Sprintf("GIT_CONFIG_KEY_%d", count)] = "credential.https://" + login.Host + ".helper"
 			env[fmt.Sprintf("GIT_CONFIG_VALUE_%d", count)] = helper
 			count++

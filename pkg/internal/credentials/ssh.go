@@ -10,6 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"terraform-resource/internal/lazy"
+	"terraform-resource/internal/shell"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
@@ -40,7 +41,7 @@ func sshCommand(c Config) (string, error) {
 	}
 	// ssh splits this option at spaces and expands % in it.
 	option := `UserKnownHostsFile="` + strings.ReplaceAll(file, "%", "%%") + `"`
-	strict := " -o StrictHostKeyChecking=yes -o GlobalKnownHostsFile=/dev/null -o " + shellQuote(option)
+	strict := " -o StrictHostKeyChecking=yes -o GlobalKnownHostsFile=/dev/null -o " + shell.Quote(option)
 	if program := strings.TrimSpace(sshProgram().FindString(command)); program != "" {
 		return program + strict + command[len(program):] + quiet, nil
 	}
@@ -59,7 +60,7 @@ func usersSSHCommand(c Config) string {
 		return command
 	}
 	if program := c.Env.Get("GIT_SSH"); program != "" {
-		return shellQuote(program)
+		return shell.Quote(program)
 	}
 	return "ssh"
 }

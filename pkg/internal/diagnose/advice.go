@@ -1,7 +1,9 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"terraform-resource/internal/lazy"
@@ -9,7 +11,8 @@ import (
 
 // Situation is what a diagnosis needs beyond the engine's output.
 type Situation struct {
-	EnvName string
+	// EnvName is what the pipeline calls the environment. Workspace may be left out if it is the same.
+	EnvName, Workspace string
 	// Providers maps the type of each installed provider to its version.
 	Providers map[string]string
 	// TraceFile holds the whole output of a crash.
@@ -17,6 +20,8 @@ type Situation struct {
 	// SavedPlan is set if the step applies a plan that an earlier put saved.
 	SavedPlan bool
 }
+
+func (s Situation) workspace() string { return cmp.Or(s.Workspace, s.EnvName) }
 
 // Explain says what happened and what to do.
 func (f *Failure) Explain(s Situation) *Problem {
@@ -28,10 +33,10 @@ func (f *Failure) Explain(s Situation) *Problem {
 
 type explainer func(f *Failure, s Situation) *Problem
 
-// says gives a fixed text, in which ENGINE and ENV stand for the engine and the environment.
+// says gives a fixed text, in which ENGINE, ENV and WORKSPACE stand for the engine, the environment and its workspace.
 func says(summary, advice string) explainer {
 	return func(f *Failure, s Situation) *Problem {
-		fill := strings.NewReplacer("ENGINE", f.Engine, "ENV", fmt.Sprintf("%q", s.EnvName))
+		fill := strings.NewReplacer("ENGINE", f.Engine, "ENV", fmt.Sprintf("%q", s.EnvName), "WORKSPACE", fmt.Sprintf("%q", s.workspace()))
 		return &Problem{Summary: fill.Replace(summary), Advice: fill.Replace(advice)}
 	}
 }
@@ -74,6 +79,9 @@ func explainUnknownBackendKey(f *Failure, _ Situation) *Problem {
 		if match := unknownKey().FindStringSubmatch(d.Detail); match != nil {
 			problem.Details = append(problem.Details, "backend_config."+match[1])
 		}
+	}
+	if slices.Contains(problem.Details, "backend_config.role_arn") {
+		problem.Advice += "\nFrom Terraform 1.10 on, the s3 backend has no top-level `role_arn`: move it under `assume_role`, with the role's other keys."
 	}
 	return problem
 }

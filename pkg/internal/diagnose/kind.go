@@ -49,6 +49,8 @@ const (
 	NoAccountID
 	NoCredentials
 	NoBucket
+	TooLarge
+	CredentialsExpired
 )
 
 // Died reports whether the engine ended without a chance to save state or unlock.
@@ -106,10 +108,10 @@ func matches(pattern, text string) bool {
 	return expression.(func() *regexp.Regexp)().MatchString(text)
 }
 
-// NoWorkspaceYet reports whether init failed because the backend lists no workspace at all.
+// NoWorkspaceYet reports whether init failed because the backend lists no workspace at all, or lacks the only one that it could have.
 func NoWorkspaceYet(err error) bool {
 	failure, ok := errors.AsType[*Failure](err)
-	return ok && failure.Command == "init" && strings.Contains(failure.ownWords(), "No existing workspaces")
+	return ok && failure.Command == "init" && matches(`No existing workspaces|failed to find workspace "`, failure.ownWords())
 }
 
 // PushRefused reports whether a push failed the engine's check of lineage and serial, and so wrote nothing.

@@ -22,7 +22,7 @@ var (
 	// holder's: on pg, on remote backends, and on http if the refusal has no JSON body with an id.
 	holderUnknown = lazy.Regexp(`(?i)workspace (is )?already locked|already locked for workspace creation|` +
 		`remote state already locked(, failed to|: ID=( |$))`)
-	lockTrouble = lazy.Regexp(`releasing the state lock|Error unlocking|[Ff]ailed to unlock`)
+	lockTrouble = lazy.Regexp(`releasing the state lock|Error unlocking|[Ff]ailed to unlock|unlocking the state in Kubernetes failed`)
 	lockAttempt = lazy.Regexp(`acquiring the state lock|[Ff]ailed to lock|[Ee]rror locking state`)
 )
 
@@ -89,13 +89,17 @@ func explainLockHeld(f *Failure, s Situation) *Problem {
 	problem := &Problem{Summary: fmt.Sprintf("the state of %q is locked by %s", s.EnvName, lock.Holder())}
 	if lock.ID == "" {
 		problem.Advice = "Let that run finish, or raise `lock_timeout`. The backend did not name the lock."
+		// A lease on Azure never ends by itself, and has no description if its holder died as it took it.
+		if strings.Contains(f.ownWords(), "terraformlockid") {
+			problem.Advice += "\nIf no run is going, a put with `action: unlock` and any `lock_id` says how to remove it."
+		}
 		return problem
 	}
-	problem.Advice = "If that run is still going, raise `lock_timeout`. If it is over, remove its lock:\n\n" + UnlockStep(s.EnvName, lock.ID)
+	problem.Advice = "If that run is still going, raise `lock_timeout`. If it is over, remove its lock:\n\n" + UnlockStep(s.workspace(), lock.ID)
 	return problem
 }
 
 // UnlockStep is a step to paste into a pipeline.
-func UnlockStep(envName, lockID string) string {
-	return fmt.Sprintf("  - put: <this resource>\n    no_get: true\n    params: {action: unlock, env_name: %q, lock_id: %q}", envName, lockID)
+func UnlockStep(workspace, lockID string) string {
+	return fmt.Sprintf("  - put: <this resource>\n    no_get: true\n    params: {action: unlock, env_name: %q, lock_id: %q}", workspace, lockID)
 }

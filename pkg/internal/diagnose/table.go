@@ -26,6 +26,8 @@ const (
 	inBackendConfig = `on \S*backend_config-\d+\.hcl line `
 )
 
+const planHasOwnCredentials = "A saved plan uses the `backend_config` credentials that it was made with."
+
 var (
 	explainLockNotReleased = says("ENGINE could not release the state lock of ENV", "Check the backend, then run the put again.")
 	explainMissingPath     = says("the module refers to a path that does not exist; the error is above", "")
@@ -44,7 +46,7 @@ var titleRules = []titleRule{
 		explain: says("ENGINE could not write the state of ENV to the backend", "Check the backend, then run the put again.")},
 	{kind: LockNotReleased, title: unlockTitle, duringApply: true, explain: explainLockNotReleased},
 	{kind: StalePlan, title: `Saved plan is stale|Saved plan does not match the given state`, explain: explainStalePlan},
-	{kind: CoreVersion, title: `Unsupported (Terraform|OpenTofu) Core version`, mayBeLocated: true,
+	{kind: CoreVersion, title: `Unsupported (Terraform|OpenTofu) Core version|Incompatible module`, mayBeLocated: true,
 		explain: says("a module's required_version rules out ENGINE",
 			"Set `engine_version` to a release that the constraint above allows. A downloaded module's constraint is seen only during init.")},
 	{kind: UnknownBackendKey, title: `Unsupported argument|Unsupported block type`, detail: `^` + inBackendConfig, mayBeLocated: true,
@@ -75,6 +77,7 @@ var startTitles = anyOf{
 	`^(Error locking state|[Ee]rror loading state|Failed to get existing workspaces|error configuring S3 Backend): `,
 	`^Failed to read organization `,
 	// Terraform 1.15 prints the backend's error without "error loading state".
+	`^the state is already locked by another \w+ client$`,
 	`^([Ff]ailed to lock (\w+ state|state in \w+): |Error unlocking \w+ state\. |writing "gs://.*\.tflock" failed: )`,
 	`^(Unable to (list objects|access object ".*") in S3 bucket "|S3 bucket ".*" does not exist\.$|state data in S3 does not have )`,
 	`^(Failed to (open|read) state file (at|from) gs://|Failed to read remote state: |HTTP remote state endpoint |Unsupported state file format$)`,
@@ -90,12 +93,20 @@ type wordingRule struct {
 
 const lockFailed = `(?i:\.tflock" failed|acquiring the state lock|locking state|failed to lock|lock workspace|loading state|load state).*`
 
+// SecretSizeAdvice is for a failure of the kind TooLarge.
+const SecretSizeAdvice = "A Secret holds 1 MiB after compression. Terraform 1.6 and later spread more over several; OpenTofu does not."
+
 var wordingRules = []wordingRule{
-	{LockNotReleased, anyOf{unlockTitle, `Error unlocking \w+ state`, `Failed to unlock state`}, explainLockNotReleased},
+	{LockNotReleased, anyOf{unlockTitle, `Error unlocking \w+ state`, `Failed to unlock state`, `unlocking the state in Kubernetes failed`}, explainLockNotReleased},
 	{LockHeld, anyOf{
 		lockFailed + `(?i:Lock Info:|already locked|PreconditionFailed|conditionNotMet|ConditionalCheckFailed|ConditionalRequestConflict|Error 412)`,
+		lockFailed + `(LeaseAlreadyPresent|LeaseIdMissing)`,
 		// Consul names no holder during its lock delay, just after one has gone.
 		`(?i:failed to lock state in Consul: *(Please|$|Error|Terraform|OpenTofu))`,
+		// Kubernetes does not say that it failed to lock while it creates a workspace.
+		`the state is already locked by another \w+ client`,
+		// Of two runs that ask for a Lease at once, the second gets the API server's own refusal.
+		`leases\.coordination\.k8s\.io "lock-tfstate-[^"]+"( already exists|: the object has been modified)`,
 	}, explainLockHeld},
 
 	{NewerState, anyOf{`which is newer than current`, `state file uses format version`}, says(
@@ -112,13 +123,16 @@ var wordingRules = []wordingRule{
 		"a state in S3 does not match its digest in DynamoDB",
 		"This follows when a state is restored or deleted by hand. If the object in S3 is as it should be, delete the item\n"+
 			"whose LockID is \"<bucket>/<the state's path>-md5\" from `dynamodb_table`. The next write stores a new one.")},
+	// The larger a Secret is, the earlier on its way it is refused.
+	{TooLarge, anyOf{`Secret "tfstate-[^"]+" is invalid: \S+ Too long`, `Request entity too large: limit is`}, says(
+		"the state of ENV is too large for a Kubernetes Secret", SecretSizeAdvice)},
 
 	{NoWorkspaces, anyOf{`(workspaces|named states) (are )?not supported`}, says(
-		"this backend has no workspaces, so it cannot hold an environment named ENV", "Use `env_name: default`, with one resource for each state.")},
-	{WorkspaceExists, anyOf{`Workspace "[^"]+" already exists`}, says("the workspace ENV already exists", "Run the put again.")},
-	{WorkspaceAbsent, anyOf{`Workspace "[^"]+" doesn't exist`}, says("the workspace ENV has gone since this put began", "Run the put again.")},
+		"this backend has no workspaces, so it cannot hold an environment named WORKSPACE", "Set `workspace: default`, which keeps the name as a label. Each state needs an address of its own.")},
+	{WorkspaceExists, anyOf{`Workspace "[^"]+" already exists`}, says("the workspace WORKSPACE already exists", "Run the put again.")},
+	{WorkspaceAbsent, anyOf{`Workspace "[^"]+" doesn't exist`}, says("the workspace WORKSPACE has gone since this put began", "Run the put again.")},
 	{NoneSelected, anyOf{`Currently selected workspace "[^"]+" does not exist`, `Failed to select workspace`}, says(
-		"the backend does not list the workspace ENV", "Check `backend_config`, and that its credentials may list workspaces.")},
+		"the backend does not list the workspace WORKSPACE", "Check `backend_config`, and that its credentials may list workspaces.")},
 
 	{Checksum, anyOf{`match any of the checksums`, `checksum list has unexpected`, `incorrect checksum`}, says(
 		"a provider does not match the checksums in .terraform.lock.hcl",
@@ -141,20 +155,28 @@ var wordingRules = []wordingRule{
 	// The rules after this one take any trouble with a server for the backend's, and these failures involve no backend.
 	{Unrecognised, anyOf{`^(get|providers lock|version):`, `Usage: \w+ (\[global options\] )?init`,
 		`Failed to install provider`, `Error while installing`, `Required plugins are not installed`, `Could not load plugin`}, explainPlainly},
+	{CredentialsExpired, anyOf{`\bExpiredToken`, `AADSTS700024`, `is stale to sign-in`}, says(
+		"the credentials for the backend of ENV have expired", "Run the step again with new ones, which must last until it ends.").
+		ifSavedPlan(planHasOwnCredentials)},
 	{NoAccountID, anyOf{`AWS account ID not previously found`}, says(
 		"ENGINE could not ask AWS which account the backend's credentials belong to",
 		"For an S3-compatible server such as MinIO or Ceph, set `skip_requesting_account_id: true` in `backend_config`.\n"+
 			"On AWS itself, check the credentials.")},
-	{NoCredentials, anyOf{`no valid credential sources for S3 Backend`, `No valid credential sources found.*no EC2 IMDS role found`, `could not find default credentials`}, says(
+	{NoCredentials, anyOf{
+		`no valid credential sources for S3 Backend`, `No valid credential sources found.*no EC2 IMDS role found`, `could not find default credentials`,
+		`unable to build authorizer for`, `No valid azure auth methods found`,
+	}, says(
 		"ENGINE found no credentials for the backend",
-		"Set them in `source.env` or `backend_config`, or give the worker a role. Check and get see only what is under `source`.")},
+		"Set them in `oidc`, `env`, `env_files` or `backend_config`, or give the worker a role. Check and get do not see a put's `params`.")},
 	{NoBucket, anyOf{`NoSuchBucket`, `storage: bucket doesn't exist`}, says(
 		"the backend's bucket does not exist", "Check `bucket` in `backend_config`, and the endpoint if one is set. The resource does not create buckets.")},
+	{NoBucket, anyOf{`ContainerNotFound`}, says(
+		"the backend's container does not exist", "Check `container_name` and `storage_account_name` in `backend_config`. The resource does not create containers.")},
 	{BackendDenied, anyOf{
-		`(?i:No valid credential|Access ?Denied|Forbidden|\b40[13]\b|InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|InvalidClientTokenId)`,
-		`(?i:authentication failed|requires auth|invalid auth|permission denied|unauthorized)`,
+		`(?i:No valid credential|Access ?Denied|Forbidden|\b40[13]\b|InvalidAccessKeyId|SignatureDoesNotMatch|InvalidClientTokenId)`,
+		`(?i:authentication failed|requires auth|invalid auth|permission denied|unauthorized|InvalidAuthenticationInfo)`,
 	}, says("the backend denied access to the state of ENV", "Check the credentials in `backend_config` and `env`, and that they may list, read, write and lock.").
-		ifSavedPlan("A saved plan uses the `backend_config` credentials that it was made with.")},
+		ifSavedPlan(planHasOwnCredentials)},
 	{BackendUnreachable, anyOf{`(?i:connection refused|connection reset|no such host|timeout|timed out|\bEOF\b|\b50[0234]\b|InternalError|giving up after)`}, says(
 		"the backend of ENV did not answer properly", "Check its address in `backend_config` and whether it is up, then run the step again.")},
 }

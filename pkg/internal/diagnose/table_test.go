@@ -20,7 +20,7 @@ var kindNamed = map[string]Kind{
 	"Inconsistent": Inconsistent, "MissingPath": MissingPath, "ModuleNotFound": ModuleNotFound, "AlreadyManaged": AlreadyManaged,
 	"NothingToImport": NothingToImport, "BackendDenied": BackendDenied, "BackendUnreachable": BackendUnreachable, "NewerProvider": NewerProvider,
 	"StaleDigest": StaleDigest, "UnknownBackendKey": UnknownBackendKey, "NoAccountID": NoAccountID, "NoCredentials": NoCredentials,
-	"NoBucket": NoBucket,
+	"NoBucket": NoBucket, "TooLarge": TooLarge, "CredentialsExpired": CredentialsExpired,
 }
 
 type sample struct {
@@ -144,7 +144,7 @@ func TestSavedPlansAreMentionedOnlyIfOneIsRun(t *testing.T) {
 		aboutPlans := func(situation Situation) bool {
 			return matches(`(?i)saved plan|plan job|plan again`, s.failure.Explain(situation).Error())
 		}
-		want := slices.Contains([]Kind{StalePlan, Inconsistent, BackendDenied}, s.kind)
+		want := slices.Contains([]Kind{StalePlan, Inconsistent, BackendDenied, CredentialsExpired}, s.kind)
 		if aboutPlans(Situation{}) || aboutPlans(Situation{SavedPlan: true}) != want {
 			t.Errorf("%s gives: %v", s.name, s.failure.Explain(Situation{}))
 		}

@@ -1,5 +1,5 @@
-// Package direct reads the raw bytes of a state from its backend, without an
-// engine. It never writes and never locks.
+// Package direct reads the raw bytes of a state from its backend, and looks at
+// its lock and its old versions, without an engine. It never writes and never locks.
 //
 // Being right comes before being fast: it serves only configurations that it
 // understands in full and that every engine accepting them reads alike. Any
@@ -34,6 +34,8 @@ type Config struct {
 	Env environ.Environ
 	// Dir is the module, where relative paths start. It is empty for check and get.
 	Dir string
+	// BesideEngine says that the engine reads the latest state, and the Reader only its lock and its old versions.
+	BesideEngine bool
 }
 
 // source is one backend type. Its errors may hold secrets: explain filters them.
@@ -42,7 +44,7 @@ type source interface {
 }
 
 var openers = map[string]func(*settings) source{
-	"s3": openS3, "gcs": openGCS, "pg": openPostgres, "http": openHTTP, "local": openLocal,
+	"s3": openS3, "gcs": openGCS, "azurerm": openAzure, "pg": openPostgres, "http": openHTTP, "local": openLocal,
 }
 
 // Reader reads the states of one backend. It is safe for concurrent use, and
@@ -85,11 +87,7 @@ func (r *Reader) Read(ctx context.Context, workspace string, limit int64) (io.Re
 	if err != nil {
 		return nil, explain(ctx, r.backend, err)
 	}
-	stream := &stream{Reader: body, Closer: body, ctx: ctx, backend: r.backend}
-	if limit > 0 {
-		stream.Reader = io.LimitReader(body, limit)
-	}
-	return stream, nil
+	return newStream(ctx, r.backend, body, limit), nil
 }
 
 // Close drops idle connections.
@@ -105,6 +103,14 @@ type stream struct {
 	io.Closer
 	ctx     context.Context
 	backend string
+}
+
+func newStream(ctx context.Context, backend string, body io.ReadCloser, limit int64) *stream {
+	s := &stream{Reader: body, Closer: body, ctx: ctx, backend: backend}
+	if limit > 0 {
+		s.Reader = io.LimitReader(body, limit)
+	}
+	return s
 }
 
 func (s *stream) Read(p []byte) (int, error) {

@@ -8,9 +8,12 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"strings"
 	"syscall"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/oauth2"
 )
@@ -26,6 +29,14 @@ type status int
 func (s status) Error() string       { return fmt.Sprintf("the server answered HTTP %d", int(s)) }
 func (s status) HTTPStatusCode() int { return int(s) }
 
+// codedStatus adds the service's own name for the error.
+type codedStatus struct {
+	status
+	code string
+}
+
+func (c codedStatus) ErrorCode() string { return c.code }
+
 // noCredentials marks a failure that came before the backend was asked.
 func noCredentials(err error) error { return reason("no credentials: " + describe(err)) }
 
@@ -38,7 +49,45 @@ func explain(ctx context.Context, backend string, err error) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
-	return fmt.Errorf("%s: %s", backend, describe(err))
+	return failure{backend + ": " + describe(err), mayPass(err)}
+}
+
+// failure is what explain makes.
+type failure struct {
+	text    string
+	mayPass bool
+}
+
+func (f failure) Error() string { return f.text }
+
+// MayPass reports whether an error is trouble with the connection or the server, which another try may not meet.
+func MayPass(err error) bool {
+	explained, _ := errors.AsType[failure](err)
+	return explained.mayPass
+}
+
+func mayPass(err error) bool {
+	switch code := statusOf(err); {
+	case code == 0:
+		_, brokeOff := errors.AsType[*net.OpError](err)
+		return brokeOff || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	case code >= http.StatusInternalServerError:
+		return code != http.StatusNotImplemented
+	default:
+		return code == http.StatusRequestTimeout || code == http.StatusTooManyRequests
+	}
+}
+
+// statusOf returns the HTTP status of the answer that an error is about, or 0.
+func statusOf(err error) int {
+	if azure, is := errors.AsType[*azcore.ResponseError](err); is {
+		return azure.StatusCode
+	}
+	var response interface{ HTTPStatusCode() int }
+	if errors.As(err, &response) {
+		return response.HTTPStatusCode()
+	}
+	return 0
 }
 
 func describe(err error) string {
@@ -46,6 +95,8 @@ func describe(err error) string {
 		own         reason
 		database    *pgconn.PgError
 		token       *oauth2.RetrieveError
+		azure       *azcore.ResponseError
+		entra       *azidentity.AuthenticationFailedError
 		certificate *tls.CertificateVerificationError
 		authority   x509.UnknownAuthorityError
 		lookup      *net.DNSError
@@ -61,6 +112,10 @@ func describe(err error) string {
 		return "the server answered SQLSTATE" + errorCode(database.Code)
 	case errors.As(err, &token) && token.Response != nil:
 		return status(token.Response.StatusCode).Error()
+	case errors.As(err, &azure):
+		return status(azure.StatusCode).Error() + errorCode(azure.ErrorCode)
+	case errors.As(err, &entra) && entra.RawResponse != nil:
+		return status(entra.RawResponse.StatusCode).Error()
 	case errors.As(err, &certificate), errors.As(err, &authority):
 		return "the server's certificate is not trusted"
 	case errors.As(err, &lookup):

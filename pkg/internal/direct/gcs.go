@@ -14,9 +14,12 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"strconv"
 	"strings"
+	"time"
 
-	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/internal/fspath"
+	"terraform-resource/pkg/internal/diagnose"
 )
 
 type gcsSource struct {
@@ -60,7 +63,7 @@ func openGCS(s *settings) source {
 // fileOrText returns the file that value names, or else value itself.
 func fileOrText(s *settings, key, value string) []byte {
 	name := s.expandHome(value)
-	if _, err := os.Stat(environ.Resolve(s.dir, name)); err != nil {
+	if !fspath.Exists(fspath.Resolve(s.dir, name)) {
 		return []byte(value)
 	}
 	text, err := os.ReadFile(s.path(name))
@@ -70,16 +73,29 @@ func fileOrText(s *settings, key, value string) []byte {
 	return text
 }
 
-// read uses the XML API, as the engines do. Unlike the JSON one, it tells a
-// missing object from a missing bucket.
 func (g *gcsSource) read(ctx context.Context, workspace string, limit int64) (io.ReadCloser, error) {
+	return g.download(ctx, path.Join(g.prefix, workspace+".tfstate"), "", limit)
+}
+
+func (g *gcsSource) holder(ctx context.Context, workspace string) (diagnose.Lock, error) {
+	// The engines encrypt the state with encryption_key, but not the lock file.
+	plain := *g
+	plain.header = nil
+	return lockInFile(plain.download(ctx, path.Join(g.prefix, workspace+".tflock"), "", 0))
+}
+
+// download uses the XML API, as the engines do. Unlike the JSON one, it tells a
+// missing object from a missing bucket. An empty generation stands for the latest.
+func (g *gcsSource) download(ctx context.Context, object, generation string, limit int64) (io.ReadCloser, error) {
 	header, err := g.caller.header(ctx)
 	if err != nil {
 		return nil, noCredentials(err)
 	}
 	maps.Copy(header, g.header)
-	object := path.Join(g.prefix, workspace+".tfstate")
 	address := g.endpoint.Scheme + "://" + g.endpoint.Host + "/" + g.bucket + "/" + url.PathEscape(object)
+	if generation != "" {
+		address += "?generation=" + generation
+	}
 	body, err := download(ctx, g.client, address, header, limit)
 	var answer *refusal
 	if !errors.As(err, &answer) {
@@ -90,32 +106,79 @@ func (g *gcsSource) read(ctx context.Context, workspace string, limit int64) (io
 	switch {
 	case answer.status == http.StatusRequestedRangeNotSatisfiable && fault.Code == "InvalidRange" && limit > 0:
 		return http.NoBody, nil
-	case answer.status == http.StatusNotFound && (fault.Code == "NoSuchKey" || fault.Code == "" && g.unlisted(ctx, header, object)):
+	case answer.status == http.StatusNotFound && (fault.Code == "NoSuchKey" || fault.Code == "" && g.unlisted(ctx, object)):
 		return nil, ErrAbsent
 	}
-	return nil, reason(answer.Error() + errorCode(fault.Code))
+	return nil, codedStatus{answer.status, fault.Code}
 }
 
 // unlisted settles a bare 404: it reports whether the bucket can be listed and
 // lacks the object, which would sort first among the names that it begins.
-func (g *gcsSource) unlisted(ctx context.Context, header http.Header, object string) bool {
-	query := url.Values{"prefix": {object}, "maxResults": {"1"}}
-	address := g.endpoint.ResolveReference(&url.URL{Path: "b/" + g.bucket + "/o", RawQuery: query.Encode()})
-	body, err := download(ctx, g.client, address.String(), header, 0)
+func (g *gcsSource) unlisted(ctx context.Context, object string) bool {
+	page, err := g.list(ctx, url.Values{"prefix": {object}, "maxResults": {"1"}})
 	if err != nil {
 		return false
 	}
+	if len(page.Items) == 0 {
+		return page.NextPageToken == ""
+	}
+	return page.Items[0].Name != object
+}
+
+func (g *gcsSource) versions(ctx context.Context, workspace string) ([]Version, error) {
+	object := path.Join(g.prefix, workspace+".tfstate")
+	query := url.Values{"prefix": {object}, "versions": {"true"}, "fields": {"kind,nextPageToken,items(name,generation,timeCreated)"}}
+	var versions []Version
+	for range maxListingPages {
+		page, err := g.list(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		for _, listed := range page.Items {
+			if listed.Name != object {
+				continue
+			}
+			versions = append(versions, Version{
+				written: listed.TimeCreated,
+				number:  listed.Generation,
+				read: func(ctx context.Context, limit int64) (io.ReadCloser, error) {
+					return g.download(ctx, object, strconv.FormatInt(listed.Generation, 10), limit)
+				},
+			})
+		}
+		if page.NextPageToken == "" {
+			return versions, nil
+		}
+		query.Set("pageToken", page.NextPageToken)
+	}
+	return nil, errLongHistory // The oldest come first, so a part of the listing is of no use.
+}
+
+// gcsPage is one page of a listing.
+type gcsPage struct {
+	Kind  string
+	Items []struct {
+		Name        string
+		Generation  int64 `json:",string"`
+		TimeCreated time.Time
+	}
+	NextPageToken string
+}
+
+func (g *gcsSource) list(ctx context.Context, query url.Values) (page gcsPage, err error) {
+	const maxPage = 16 << 20
+	header, err := g.caller.header(ctx)
+	if err != nil {
+		return page, noCredentials(err)
+	}
+	address := g.endpoint.ResolveReference(&url.URL{Path: "b/" + g.bucket + "/o", RawQuery: query.Encode()})
+	body, err := download(ctx, g.client, address.String(), header, 0)
+	if err != nil {
+		return page, err
+	}
 	defer body.Close()
-	var list struct {
-		Kind          string
-		Items         []struct{ Name string }
-		NextPageToken string
+	if json.NewDecoder(io.LimitReader(body, maxPage)).Decode(&page) != nil || page.Kind != "storage#objects" {
+		return page, reason("the answer is not a listing")
 	}
-	if json.NewDecoder(io.LimitReader(body, maxReply)).Decode(&list) != nil || list.Kind != "storage#objects" {
-		return false
-	}
-	if len(list.Items) == 0 {
-		return list.NextPageToken == ""
-	}
-	return list.Items[0].Name != object
+	return page, nil
 }

@@ -9,11 +9,12 @@ import (
 
 // usable holds a configuration of each backend that Open accepts. Nothing here is ever read.
 var usable = map[string]keys{
-	"s3":    {"bucket": "b", "key": "k", "region": "us-east-1", "access_key": "canary", "secret_key": "canary"},
-	"gcs":   {"bucket": "b", "access_token": "canary"},
-	"pg":    {"conn_str": "postgres://u:canary@127.0.0.1/d"},
-	"http":  {"address": "https://u:canary@127.0.0.1/s?canary"},
-	"local": {},
+	"s3":      {"bucket": "b", "key": "k", "region": "us-east-1", "access_key": "canary", "secret_key": "canary"},
+	"gcs":     {"bucket": "b", "access_token": "canary"},
+	"pg":      {"conn_str": "postgres://u:canary@127.0.0.1/d"},
+	"http":    {"address": "https://u:canary@127.0.0.1/s?canary"},
+	"local":   {},
+	"azurerm": {"storage_account_name": "a", "container_name": "c", "key": "k", "access_key": "canary00"},
 }
 
 func TestOpenDeclines(t *testing.T) {
@@ -21,6 +22,7 @@ func TestOpenDeclines(t *testing.T) {
 		noKeys  = keys{"access_key": nil, "secret_key": nil}
 		envKeys = vars{"AWS_ACCESS_KEY_ID": "canary", "AWS_SECRET_ACCESS_KEY": "canary"}
 		keyed   = "[default]\naws_access_key_id = canary\naws_secret_access_key = canary\n"
+		entra   = keys{"access_key": nil, "use_azuread_auth": true, "tenant_id": "t", "client_id": "c"}
 		google  = func(text string) keys { return keys{"access_token": nil, "credentials": text} }
 	)
 	for _, c := range []struct {
@@ -78,6 +80,19 @@ func TestOpenDeclines(t *testing.T) {
 		{"gcs", google(`{"type": "external_account", "credential_source": {"environment_id": "aws1", "url": "canary"}}`), nil, nil, "this kind"},
 		{"gcs", google(`{"type": "impersonated_service_account", "source_credentials": {"type": "canary"}}`), nil, nil, "this kind"},
 		{"gcs", google(""), vars{"GOOGLE_APPLICATION_CREDENTIALS": "canary"}, nil, "cannot be read"},
+		{"azurerm", keys{"storage_account_name": "canary.example/"}, nil, nil, "not a valid name"},
+		{"azurerm", keys{"key": "canary?k"}, nil, nil, "`backend_config.key`"},
+		{"azurerm", keys{"environment": "canary"}, nil, nil, "environment"},
+		{"azurerm", keys{"metadata_host": "canary"}, nil, nil, "metadata_host"},
+		{"azurerm", nil, vars{"ARM_METADATA_HOSTNAME": "canary"}, nil, "ARM_METADATA_HOSTNAME"},
+		{"azurerm", nil, vars{"ARM_USE_DNS_ZONE_ENDPOINT": "true"}, nil, "lookup_blob_endpoint"},
+		{"azurerm", entra, nil, nil, "other than a key"},
+		{"azurerm", entra, vars{"ARM_CLIENT_SECRET": "canary", "ARM_CLIENT_CERTIFICATE_PATH": "canary"}, nil, "ARM_CLIENT_CERTIFICATE_PATH"},
+		{"azurerm", entra, vars{"ARM_USE_OIDC": "true", "ARM_OIDC_REQUEST_URL": "http://canary"}, nil, "use_oidc"},
+		{"azurerm", entra, vars{"ARM_USE_OIDC": "canary"}, nil, "neither true nor false"},
+		{"azurerm", entra, vars{"ARM_USE_MSI": "true", "IDENTITY_ENDPOINT": "http://canary"}, nil, "IDENTITY_ENDPOINT"},
+		{"azurerm", with(entra, keys{"tenant_id": "canary/", "client_secret": "canary"}), nil, nil, "tenant_id"},
+		{"azurerm", with(entra, keys{"use_azuread_auth": nil, "client_secret": "canary"}), nil, nil, "subscription_id"},
 		{"pg", keys{"conn_str": "user=u password=my canary=x"}, nil, nil, "a parameter in"},
 		{"pg", keys{"conn_str": "host=127.0.0.1 user=u password=canary sslmode=prefer"}, nil, nil, "sslmode"},
 		{"pg", keys{"conn_str": "user=u port=canary"}, nil, nil, "a parameter in"},
@@ -120,7 +135,8 @@ func TestOpenAcceptsWhatOnlyAffectsWrites(t *testing.T) {
 func TestOpenNeverQuotesAValue(t *testing.T) {
 	names := strings.Fields(`bucket key region endpoint endpoints profile token assume_role assume_role_with_web_identity role_arn
 		assume_role_tags assume_role_duration_seconds allowed_account_ids shared_config_files insecure prefix credentials encryption_key
-		storage_custom_endpoint impersonate_service_account_delegates conn_str schema_name address headers client_certificate_pem path`)
+		storage_custom_endpoint impersonate_service_account_delegates conn_str schema_name address headers client_certificate_pem path
+		storage_account_name container_name environment access_key sas_token`)
 	values := []string{`"canary"`, `""`, `"://canary"`, `"canary='"`, `["canary"]`, `[null]`, `[]`, `{}`, `{"role_arn": "canary", "duration": "canary"}`,
 		`[{"s3": ["canary"]}]`, `1e3`, `true`, `null`, `canary`}
 	for backend, base := range usable {

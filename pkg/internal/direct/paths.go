@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/internal/fspath"
 )
 
 // path returns the file that the engine would open under this name.
@@ -22,7 +22,7 @@ func (s *settings) resolve(name string) string {
 	if strings.Contains(strings.TrimLeft(name, "./"), "/../") {
 		s.decline("a path with .. in its middle is left to the engine")
 	}
-	return environ.Resolve(s.dir, name)
+	return fspath.Resolve(s.dir, name)
 }
 
 // expandHome is for the keys in which the engines expand "~/".

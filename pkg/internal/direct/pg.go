@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"terraform-resource/pkg/internal/diagnose"
 )
 
 const (
@@ -24,7 +26,8 @@ const (
 
 type pgSource struct {
 	config *pgconn.Config
-	query  string
+	// table is quoted, with its schema.
+	table string
 }
 
 func openPostgres(s *settings) source {
@@ -42,7 +45,7 @@ func openPostgres(s *settings) source {
 		s.refuseEnv("PG_TABLE_NAME") // Only OpenTofu reads it.
 	}
 	table := pgIdentifier(schema) + "." + pgIdentifier(s.textOr("table_name", "states"))
-	return pgSource{pgConfig(s), "select substr(data, 1, $2::int) from " + table + " where name = $1"}
+	return pgSource{pgConfig(s), table}
 }
 
 func pgIdentifier(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
@@ -70,7 +73,8 @@ func (p pgSource) read(ctx context.Context, workspace string, limit int64) (io.R
 func (p pgSource) head(ctx context.Context, conn *pgconn.PgConn, workspace string, size int) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, pgQueryTimeout)
 	defer cancel()
-	result := conn.ExecParams(ctx, p.query, [][]byte{[]byte(workspace), []byte(strconv.Itoa(size))}, nil, nil, nil).Read()
+	query := "select substr(data, 1, $2::int) from " + p.table + " where name = $1"
+	result := conn.ExecParams(ctx, query, [][]byte{[]byte(workspace), []byte(strconv.Itoa(size))}, nil, nil, nil).Read()
 	switch {
 	case result.Err != nil:
 		return nil, result.Err
@@ -80,6 +84,29 @@ func (p pgSource) head(ctx context.Context, conn *pgconn.PgConn, workspace strin
 		return nil, reason("several rows have the workspace's name")
 	}
 	return result.Rows[0][0], nil
+}
+
+// holder looks for the advisory lock whose key is the id of the workspace's row. The
+// engines store nothing with it, so the operation is unknown, and the holder is a session.
+func (p pgSource) holder(ctx context.Context, workspace string) (diagnose.Lock, error) {
+	conn, err := pgconn.ConnectConfig(ctx, p.config)
+	if err != nil {
+		return diagnose.Lock{}, err
+	}
+	defer conn.Close(ctx)
+	// pg_locks shows a key of 64 bits in two halves, and covers all databases.
+	query := `select l.pid from pg_locks l
+		join pg_database d on d.oid = l.database and d.datname = current_database()
+		join ` + p.table + ` s on s.id = (l.classid::bigint << 32 | l.objid::bigint)
+		where l.locktype = 'advisory' and l.objsubid = 1 and l.granted and s.name = $1`
+	result := conn.ExecParams(ctx, query, [][]byte{[]byte(workspace)}, nil, nil, nil).Read()
+	switch {
+	case result.Err != nil:
+		return diagnose.Lock{}, result.Err
+	case len(result.Rows) == 0:
+		return diagnose.Lock{}, ErrAbsent
+	}
+	return diagnose.Lock{Who: "the PostgreSQL session with pid " + string(result.Rows[0][0])}, nil
 }
 
 // pgStream fetches ever longer heads of a row, since the server sends a value

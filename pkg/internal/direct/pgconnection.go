@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/internal/lazy"
 )
 
@@ -72,7 +73,7 @@ func refuseDoubtfulPgEnvironment(s *settings) {
 		"PGSSLMINPROTOCOLVERSION", "PGSSLCERTMODE", "PGSSLPASSWORD", "PGTARGETSESSIONATTRS", "PGCLIENTENCODING")
 	s.requireAbsolute("PGPASSFILE", "PGSSLROOTCERT", "PGSSLCERT", "PGSSLKEY")
 	s.requireSameInProcess("HOME")
-	if _, err := os.Stat(s.expandHome("~/.postgresql")); err == nil {
+	if fspath.Exists(s.expandHome("~/.postgresql")) {
 		s.decline("certificates in ~/.postgresql are left to the engine")
 	}
 	passwords, err := os.Stat(cmp.Or(s.env.Get("PGPASSFILE"), s.expandHome("~/.pgpass")))

@@ -2,11 +2,13 @@ package direct
 
 import (
 	"context"
+	"crypto/x509"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"terraform-resource/internal/httpclient"
@@ -49,6 +51,9 @@ func (s *settings) client(config httpclient.Config) *http.Client {
 type guardedTransport struct{ *http.Transport }
 
 func (t guardedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Scheme == "https" && t.TLSClientConfig.RootCAs == nil {
+		preloadSystemRoots()
+	}
 	response, err := t.Transport.RoundTrip(request)
 	if err != nil {
 		return nil, err
@@ -66,10 +71,18 @@ func (t guardedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	return response, nil
 }
 
+// preloadSystemRoots loads the system's certificates while the connection is being made. crypto/tls
+// would load them only once the server has sent its own, and that is half the work of a check.
+var preloadSystemRoots = sync.OnceFunc(func() {
+	go func() { _, _ = x509.SystemCertPool() }()
+})
+
 func byteRange(limit int64) string { return fmt.Sprintf("bytes=0-%d", limit-1) }
 
 func answersRange(request *http.Request, response *http.Response) bool {
-	return request.Header.Get("Range") != "" && strings.HasPrefix(response.Header.Get("Content-Range"), "bytes 0-")
+	// Azure's SDK asks with a header of its own, whose name it writes in lower case.
+	asked := request.Header.Get("Range") != "" || request.Header["x-ms-range"] != nil //nolint:staticcheck // See above.
+	return asked && strings.HasPrefix(response.Header.Get("Content-Range"), "bytes 0-")
 }
 
 // refusal is the error for an answer that holds no state.

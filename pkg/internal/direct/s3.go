@@ -13,16 +13,21 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"terraform-resource/pkg/internal/diagnose"
 )
 
 type s3Source struct {
 	options     s3.Options
 	object      s3.GetObjectInput // all but the key and range
 	key, prefix string
+	lockFile    bool
+	// table is nil without dynamodb_table.
+	table *lockTable
 }
 
 func openS3(s *settings) source {
-	s.ignore("acl", "kms_key_id", "use_lockfile", "state_tags", "lock_tags", "skip_s3_checksum", "skip_region_validation",
+	s.ignore("acl", "kms_key_id", "state_tags", "lock_tags", "skip_s3_checksum", "skip_region_validation",
 		"max_retries", "retry_mode", "dynamodb_endpoint", "iam_endpoint", "endpoints.dynamodb", "endpoints.iam", "endpoints.sso")
 	session := newAWSSession(s)
 	b := &s3Source{key: s.required("key"), prefix: "env:"}
@@ -53,9 +58,10 @@ func openS3(s *settings) source {
 		Retryer:                    aws.NopRetryer{},
 		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
 	}
-	// The engines compare the state with a digest in this table to catch a stale
+	b.lockFile, b.table = s.flag("use_lockfile"), openLockTable(s, session)
+	// The engines compare the latest state with a digest in the table to catch a stale
 	// read. Amazon's S3 has none; another server might.
-	if s.text("dynamodb_table") != "" && b.options.BaseEndpoint != nil {
+	if b.table != nil && b.options.BaseEndpoint != nil && !s.besideEngine {
 		s.decline("%s with a custom endpoint is left to the engine", keyName("dynamodb_table"))
 	}
 	return b
@@ -79,20 +85,37 @@ func (b *s3Source) useCustomerKey(s *settings) {
 	}
 }
 
+func (b *s3Source) objectKey(workspace string) string {
+	if workspace == defaultWorkspace {
+		return b.key
+	}
+	return path.Join(b.prefix, workspace, b.key)
+}
+
 func (b *s3Source) read(ctx context.Context, workspace string, limit int64) (io.ReadCloser, error) {
-	// The SDK would fetch them too, but its error would not tell STS's refusal from the bucket's.
+	return b.download(ctx, b.objectKey(workspace), nil, limit)
+}
+
+// client fetches the credentials first. The SDK would do so too, but its error would not tell STS's refusal from the bucket's.
+func (b *s3Source) client(ctx context.Context) (*s3.Client, error) {
 	if _, err := b.options.Credentials.Retrieve(ctx); err != nil {
 		return nil, noCredentials(err)
 	}
-	object := b.object
-	object.Key = &b.key
-	if workspace != defaultWorkspace {
-		object.Key = aws.String(path.Join(b.prefix, workspace, b.key))
+	return s3.New(b.options), nil
+}
+
+// download opens an object. A nil version stands for the latest.
+func (b *s3Source) download(ctx context.Context, key string, version *string, limit int64) (io.ReadCloser, error) {
+	client, err := b.client(ctx)
+	if err != nil {
+		return nil, err
 	}
+	object := b.object
+	object.Key, object.VersionId = &key, version
 	if limit > 0 {
 		object.Range = aws.String(byteRange(limit))
 	}
-	output, err := s3.New(b.options).GetObject(ctx, &object)
+	output, err := client.GetObject(ctx, &object)
 	if err == nil {
 		return output.Body, nil
 	}
@@ -106,4 +129,51 @@ func (b *s3Source) read(ctx context.Context, workspace string, limit int64) (io.
 		}
 	}
 	return nil, err
+}
+
+// holder looks wherever the settings make the engines lock: in a file beside the state, in DynamoDB, or in both.
+func (b *s3Source) holder(ctx context.Context, workspace string) (diagnose.Lock, error) {
+	key := b.objectKey(workspace)
+	switch {
+	case b.lockFile:
+		lock, err := lockInFile(b.download(ctx, key+".tflock", nil, 0))
+		if err == nil || b.table == nil {
+			return lock, err
+		}
+	case b.table == nil:
+		return diagnose.Lock{}, ErrNoLocks
+	}
+	return b.table.holder(ctx, *b.object.Bucket+"/"+key)
+}
+
+// versions relies on S3's order: by key and then newest first, so the state comes before its lock file.
+func (b *s3Source) versions(ctx context.Context, workspace string) ([]Version, error) {
+	client, err := b.client(ctx)
+	if err != nil {
+		return nil, err
+	}
+	key := b.objectKey(workspace)
+	pages := s3.NewListObjectVersionsPaginator(client, &s3.ListObjectVersionsInput{Bucket: b.object.Bucket, Prefix: &key})
+	var versions []Version
+	for range maxListingPages {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, listed := range page.Versions {
+			if aws.ToString(listed.Key) != key {
+				continue
+			}
+			versions = append(versions, Version{
+				written: aws.ToTime(listed.LastModified),
+				read: func(ctx context.Context, limit int64) (io.ReadCloser, error) {
+					return b.download(ctx, key, listed.VersionId, limit)
+				},
+			})
+		}
+		if !pages.HasMorePages() || aws.ToString(page.NextKeyMarker) != key {
+			break
+		}
+	}
+	return versions, nil
 }

@@ -29,13 +29,16 @@ type settings struct {
 	env    environ.Environ
 	dir    string
 	err    error
+	// besideEngine is Config.BesideEngine.
+	besideEngine bool
 	// silence is how long a server may stay silent, and clients are those made so far.
 	silence time.Duration
 	clients []*http.Client
 }
 
 func newSettings(config Config) *settings {
-	s := &settings{values: map[string]json.RawMessage{}, asked: map[string]bool{}, env: config.Env, silence: 10 * time.Second}
+	s := &settings{values: map[string]json.RawMessage{}, asked: map[string]bool{}, env: config.Env}
+	s.besideEngine, s.silence = config.BesideEngine, 10*time.Second
 	if config.Dir != "" {
 		// If the module is behind a link, ".." leads the engine to the parent of the link's target.
 		target, _ := filepath.EvalSymlinks(config.Dir)
@@ -170,9 +173,10 @@ func (s *settings) scalar(key string, raw json.RawMessage) string {
 	return norm.NFC.String(value)
 }
 
-func (s *settings) flag(key string) bool {
-	value := s.text(key)
-	if s.has(key) && !slices.Contains([]string{"true", "1", "false", "0"}, value) {
+func (s *settings) flag(key string, variables ...string) bool {
+	value := s.text(key, variables...)
+	given := s.has(key) || value != ""
+	if given && !slices.Contains([]string{"true", "1", "false", "0"}, value) {
 		s.decline("%s is neither true nor false", keyName(key))
 	}
 	return value == "true" || value == "1"

@@ -55,6 +55,16 @@ func (e *Engine) flagsFor(command string, op Operation) runFlags {
 	return flags
 }
 
+// planFlags is flagsFor for the planning of op.
+func (e *Engine) planFlags(op Operation) runFlags {
+	if !op.Immediate {
+		return e.flagsFor("plan", op)
+	}
+	flags := e.flagsFor(op.commandName(), op)
+	flags.rest = flags.rest.Without("auto-approve", "backup", "state-out")
+	return flags
+}
+
 // lockTimeout is the wait of the commands that have no flag of the user's for it.
 func (e *Engine) lockTimeout() time.Duration { return e.flagsFor("apply", Operation{}).lockTimeout }
 
@@ -65,7 +75,7 @@ var planningFlags = []string{"var", "var-file", "target", "target-file", "exclud
 func (e *Engine) flagsBesidePlan(user environ.Flags, op Operation) environ.Flags {
 	return slices.DeleteFunc(slices.Clone(user), func(flag environ.Flag) bool {
 		setsVariables := flag.Name == "var" || flag.Name == "var-file"
-		if setsVariables && op.Immediate && e.Features.ComparesVariables {
+		if setsVariables && op.RepeatVariables && e.Features.VariablesBesidePlan {
 			return false
 		}
 		if flag.Name == "var" {
@@ -76,13 +86,23 @@ func (e *Engine) flagsBesidePlan(user environ.Flags, op Operation) environ.Flags
 	})
 }
 
-// earlyVariables returns the flags that let an engine evaluate encryption
-// blocks and module sources. Engines without that feature refuse the flags.
-func (e *Engine) earlyVariables() environ.Flags {
+// VariableFlags returns the user's -var and -var-file for the planning of op.
+func (e *Engine) VariableFlags(op Operation) environ.Flags {
+	return e.planFlags(op).rest.Named("var", "var-file")
+}
+
+// initVariables is earlyVariables for a command that does a part of init's work, or repeats it.
+func (e *Engine) initVariables() environ.Flags {
+	return e.earlyVariables(e.Env.Flags("init").Named("var", "var-file"))
+}
+
+// earlyVariables returns the flags that give every variable to a command which does not plan: the
+// user's, and then ours, which win as they do in a plan. Engines that need none refuse these flags.
+func (e *Engine) earlyVariables(user environ.Flags) environ.Flags {
 	if !e.Features.EarlyVariables {
 		return nil
 	}
-	var flags environ.Flags
+	flags := slices.Clone(user)
 	for _, file := range e.EarlyVarFiles {
 		flags = append(flags, environ.Valued("var-file", file))
 	}

@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -40,7 +42,7 @@ func (e *Engine) Init(ctx context.Context, o InitOptions) Result {
 	if o.ReadonlyLock {
 		flags = append(flags, environ.Valued("lockfile", "readonly"))
 	}
-	c := e.command("init", slices.Concat(flags, e.earlyVariables())).shown()
+	c := e.command("init", slices.Concat(flags, e.earlyVariables(nil))).shown()
 	options := []tfexec.InitOption{tfexec.Upgrade(o.Upgrade)}
 	if o.BackendConfig != "" {
 		options = append(options, tfexec.BackendConfig(o.BackendConfig))
@@ -69,9 +71,23 @@ func (e *Engine) Preselect(workspace string) error {
 	return os.WriteFile(SelectionFile(e.DataDir()), []byte(workspace), 0o600)
 }
 
+// Evaluate returns the value of an expression as JSON. The directory must need no init.
+func (e *Engine) Evaluate(ctx context.Context, expression string) ([]byte, error) {
+	// The console prints HCL, and withholds what is sensitive. In base64 there is nothing for it to escape.
+	question := fmt.Sprintf("nonsensitive(sensitive(base64encode(jsonencode(%s))))\n", expression)
+	var answer strings.Builder
+	argv := append([]string{"console", "-no-color"}, e.initVariables().Words()...)
+	if result := e.runRaw(ctx, rawCommand{command: e.command("console", nil), argv: argv, stdin: question, stdout: &answer}); result.Err != nil {
+		return nil, result.Err
+	}
+	printed := strings.TrimSpace(answer.String())
+	lastLine := printed[strings.LastIndex(printed, "\n")+1:] // warnings come before it
+	return base64.StdEncoding.DecodeString(strings.Trim(lastLine, `"`))
+}
+
 // GetModules downloads child modules without touching the backend.
 func (e *Engine) GetModules(ctx context.Context) error {
-	return e.run(ctx, e.command("get", e.earlyVariables()).shown(), func(ctx context.Context) error { return e.tf.Get(ctx) }).Err
+	return e.run(ctx, e.command("get", e.initVariables()).shown(), func(ctx context.Context) error { return e.tf.Get(ctx) }).Err
 }
 
 // Validate loads the initialised module and starts its providers. Every plan begins with the same checks.
@@ -80,7 +96,7 @@ func (e *Engine) Validate(ctx context.Context) error {
 	if e.Features.TestFiles { // a plan does not look at them either
 		argv = append(argv, "-no-tests")
 	}
-	return e.runRaw(ctx, rawCommand{command: e.command("validate", e.earlyVariables()), argv: argv}).Err
+	return e.runRaw(ctx, rawCommand{command: e.command("validate", e.initVariables()), argv: argv}).Err
 }
 
 // Import records an existing object under address.
@@ -103,9 +119,9 @@ func (e *Engine) Import(ctx context.Context, address, id string, varFiles []stri
 
 // ShowJSON writes the engine's own JSON for a plan file. terraform-exec would
 // round its large numbers and hold it in memory several times.
-func (e *Engine) ShowJSON(ctx context.Context, planFile string, w io.Writer) error {
+func (e *Engine) ShowJSON(ctx context.Context, planFile string, userVariables environ.Flags, w io.Writer) error {
 	argv := []string{"show", "-json", "-no-color", planFile}
-	return e.runRaw(ctx, rawCommand{command: e.command("show", e.earlyVariables()), argv: argv, stdout: w}).Err
+	return e.runRaw(ctx, rawCommand{command: e.command("show", e.earlyVariables(userVariables)), argv: argv, stdout: w}).Err
 }
 
 // Run runs any other command in dir, with env as its whole environment. Its stdout is dropped.

@@ -3,14 +3,15 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
+	"terraform-resource/internal/files"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/pkg/internal/module"
 )
 
 // Mode is what a plan aims at.
@@ -37,6 +38,8 @@ type Operation struct {
 	Immediate bool
 	// Ephemeral names the variables that a plan file does not keep.
 	Ephemeral []string
+	// RepeatVariables gives the apply of a plan file all the user's -var and -var-file, and not only a -var for one of those.
+	RepeatVariables bool
 	// StateFile is for a plan that was made against a local state elsewhere.
 	StateFile string
 	// TextFile, if set, receives the engine's text for a plan, unredacted.
@@ -122,13 +125,9 @@ func (e *Engine) WhyNoImportBlocks(op Operation) string {
 
 // WritePlan writes a plan to file, and reports whether it changes anything.
 func (e *Engine) WritePlan(ctx context.Context, op Operation, file string) (changes bool, result Result) {
-	flags := e.flagsFor("plan", op)
-	if op.Immediate {
-		flags = e.flagsFor(op.commandName(), op)
-		flags.rest = flags.rest.Without("auto-approve", "backup", "state-out")
-	}
+	flags := e.planFlags(op)
 	result = e.waitForLock(ctx, flags, func(wait time.Duration) Result {
-		if err := os.Remove(file); err != nil && !errors.Is(err, os.ErrNotExist) {
+		if err := files.Remove(file); err != nil {
 			return Result{Err: err}
 		}
 		plan := func(ctx context.Context) (err error) {
@@ -164,7 +163,7 @@ func (e *Engine) Apply(ctx context.Context, op Operation) Result {
 	})
 }
 
-// ApplyPlan applies a plan file. op's variables must not contradict it.
+// ApplyPlan applies a plan file. op's variables must not contradict it, and reach the engine only if it can use them.
 func (e *Engine) ApplyPlan(ctx context.Context, op Operation, file string) Result {
 	flags := e.flagsFor("apply", op)
 	if op.Immediate {
@@ -173,7 +172,18 @@ func (e *Engine) ApplyPlan(ctx context.Context, op Operation, file string) Resul
 	flags.refresh = true // the engine refuses -refresh=false beside a plan file
 	c := e.operationCommand("apply", e.flagsBesidePlan(flags.rest, op), op)
 	result := e.runApply(ctx, c, flags, func(ctx context.Context, wait time.Duration) error {
-		options := optionsAs[tfexec.ApplyOption](Operation{VarFiles: op.VarFiles}.options(flags, wait), tfexec.DirOrPlan(file))
+		var beside Operation
+		switch {
+		case e.Features.VariablesBesidePlan:
+			beside.VarFiles = op.VarFiles
+		case e.Features.AutoLoadsBesidePlan:
+			withdraw, err := module.OfferVariables(e.dir, op.VarFiles)
+			defer withdraw()
+			if err != nil {
+				return err
+			}
+		}
+		options := optionsAs[tfexec.ApplyOption](beside.options(flags, wait), tfexec.DirOrPlan(file))
 		if op.StateFile != "" {
 			options = append(options, tfexec.State(op.StateFile), tfexec.StateOut(op.StateFile)) //nolint:staticcheck // the only way to redirect such a plan
 		}

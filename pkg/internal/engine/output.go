@@ -20,7 +20,13 @@ var (
 	quotedLine = lazy.Regexp(`^ +\d+:( |$)`)
 	// The engine quotes the line that it refuses, and in these files that line is a value.
 	valuesFile = lazy.Regexp(`(backend_config-\d+\.hcl|\.tfvars(\.json)?) line \d`)
+	// OpenTofu describes a lock on Azure with the blob's URL, so another run's SAS token can be in an error. JSON escapes the "&".
+	urlSignature = lazy.Regexp(`((?:[?&]|\\u0026)sig=)[\w%+/=]+`)
 )
+
+func withoutSignatures(line string) string {
+	return urlSignature().ReplaceAllString(line, "${1}"+buildlog.Mask)
+}
 
 // output reads one run's stdout and stderr as they arrive.
 type output struct {
@@ -98,6 +104,7 @@ func (o *output) stdoutLine(line string) {
 		return
 	case message.Diagnostic != nil:
 		o.readDiagnostic(message.Diagnostic.Diagnostic, message.Diagnostic.Address)
+		line = withoutSignatures(line)
 	case message.Type != "version":
 		firstLine, _, _ := strings.Cut(strings.TrimSpace(message.Text), "\n")
 		o.readText(firstLine)
@@ -126,7 +133,7 @@ func (o *output) readDiagnostic(d tfjson.Diagnostic, address string) {
 	if d.Severity != tfjson.DiagnosticSeverityError {
 		return
 	}
-	o.diagnostics = append(o.diagnostics, diagnose.Diagnostic{Title: d.Summary, Detail: d.Detail, Located: address != "" || d.Range != nil})
+	o.diagnostics = append(o.diagnostics, diagnose.Diagnostic{Title: d.Summary, Detail: withoutSignatures(d.Detail), Located: address != "" || d.Range != nil})
 	o.unlockFailed = o.unlockFailed || d.Summary == "Error releasing the state lock"
 }
 
@@ -134,7 +141,7 @@ func (o *output) stderrLine(line string) {
 	if strings.HasPrefix(line, "Two interrupts received") {
 		o.gaveUp.Store(true)
 	}
-	line = colourCode().ReplaceAllString(line, "")
+	line = withoutSignatures(colourCode().ReplaceAllString(line, ""))
 	// A visible command runs with -no-color, so a frame in its errors is part of what a provisioner printed.
 	if o.display == nil {
 		line = errorFrame().ReplaceAllString(line, "")

@@ -26,11 +26,23 @@ var hasBackend = lazy.Regexp(`"backend":\s*\{`)
 //
 // It bypasses terraform-exec, whose init would first run `version`.
 func (e *Engine) InitBackend(ctx context.Context, backendConfig, answer string) Result {
+	return e.initBackend(ctx, e.command("init", e.Env.BackendFlags()), backendConfig, answer)
+}
+
+// InitCloudIfExists is InitBackend for a cloud block that names its workspace. Init
+// creates that workspace, unless TF_WORKSPACE names it too: it then fails if there is none.
+func (e *Engine) InitCloudIfExists(ctx context.Context, workspace string) Result {
+	c := e.command("init", e.Env.BackendFlags())
+	c.env = c.env.Set("TF_WORKSPACE", workspace)
+	return e.initBackend(ctx, c, "", "")
+}
+
+func (e *Engine) initBackend(ctx context.Context, init command, backendConfig, answer string) Result {
 	noProviders := filepath.Join(e.DataDir(), "no-providers")
 	if err := os.MkdirAll(noProviders, 0o700); err != nil {
 		return Result{Err: err}
 	}
-	c := rawCommand{command: e.command("init", e.Env.BackendFlags()), stdin: answer}
+	c := rawCommand{command: init, stdin: answer}
 	c.env = c.env.Without("TF_INPUT")
 	c.argv = []string{"init", "-no-color", "-get=false", "-plugin-dir=" + noProviders, "-input=" + strconv.FormatBool(answer != "")}
 	if backendConfig != "" {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
+	"terraform-resource/internal/files"
 	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/diagnose"
 )
@@ -72,7 +73,7 @@ func lastListingFailed(log []byte) bool {
 // Select selects a workspace, and fails if the backend does not list it.
 func (e *Engine) Select(ctx context.Context, workspace string) error {
 	// The engine does not look for a workspace that is already selected.
-	if err := os.Remove(SelectionFile(e.DataDir())); err != nil && !errors.Is(err, os.ErrNotExist) {
+	if err := files.Remove(SelectionFile(e.DataDir())); err != nil {
 		return err
 	}
 	return e.run(ctx, e.command("workspace select", nil), func(ctx context.Context) error { return e.tf.WorkspaceSelect(ctx, workspace) }).Err

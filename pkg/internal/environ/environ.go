@@ -7,9 +7,10 @@ import (
 	"iter"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
+
+	"terraform-resource/internal/fspath"
 )
 
 // Environ is a set of variables. The zero value is empty.
@@ -83,16 +84,5 @@ func (e Environ) WithoutFunc(matches func(name string) bool) Environ {
 
 // DataDir returns the directory that init fills for the module in dir.
 func (e Environ) DataDir(dir string) string {
-	return Resolve(dir, cmp.Or(e.Get("TF_DATA_DIR"), ".terraform"))
-}
-
-// Resolve returns where a path leads for a process that works in dir. An empty path stays empty.
-func Resolve(dir, path string) string {
-	switch {
-	case path == "":
-		return ""
-	case filepath.IsAbs(path):
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
+	return fspath.Resolve(dir, cmp.Or(e.Get("TF_DATA_DIR"), ".terraform"))
 }

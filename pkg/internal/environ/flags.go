@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/mattn/go-shellwords"
+
+	"terraform-resource/internal/shell"
 )
 
 // flagsVariable holds flags for every command. With a command's name added, it holds flags for that one.
@@ -98,7 +100,7 @@ func (e Environ) WithOnlyFlags(command string, flags Flags) Environ {
 	}
 	var quoted []string
 	for _, word := range flags.Words() {
-		quoted = append(quoted, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
+		quoted = append(quoted, shell.Quote(word))
 	}
 	return bare.Set(commandVariable(command), strings.Join(quoted, " "))
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/plan"
 )
@@ -37,7 +37,7 @@ func (c Change) String() string { return fmt.Sprintf("%-8s %s", c.Kind, c.Path) 
 // paths of a plan to this build. The engine resolves them from the root module,
 // so they move with it when its input has another name than in the plan job.
 func (t tree) relocate(in plan.Inputs, moduleDir string) (root string, moved func(string) string) {
-	root, _ = t.rel(module.RealPath(environ.Resolve(string(t), moduleDir)))
+	root, _ = t.rel(fspath.Real(fspath.Resolve(string(t), moduleDir)))
 	return root, func(planned string) string {
 		rel, err := filepath.Rel(in.Root, planned)
 		if in.Root == "" || err != nil {
@@ -47,14 +47,60 @@ func (t tree) relocate(in plan.Inputs, moduleDir string) (root string, moved fun
 	}
 }
 
-// Changes compares the build directory, before init, with the inputs of a plan. They are sorted by path.
-func Changes(buildDir, moduleDir string, dialect module.Dialect, in plan.Inputs) ([]Change, error) {
+// Differences are the ways in which a build directory differs from that of a plan. Both lists are sorted by path.
+type Differences struct {
+	Inputs []Change
+	// Others concern the files around the inputs, which the plan is not known to depend on.
+	Others []Change
+}
+
+// comparison is one call of Compare. Its paths are those of this build.
+type comparison struct {
+	tree  tree
+	moved func(planned string) string
+	// known are the files that are not to be reported as added.
+	known map[string]bool
+	// ignored is what this put names for its own ends, and passedOver what the put that planned left out.
+	ignored, passedOver map[string]bool
+}
+
+// Compare compares the build directory, before init, with the inputs of a plan. ignored is as in Pipeline.
+func Compare(buildDir, moduleDir string, dialect module.Dialect, in plan.Inputs, ignored []string) (Differences, error) {
 	t := newTree(buildDir)
-	_, moved := t.relocate(in, moduleDir)
+	c := &comparison{tree: t, known: map[string]bool{}, ignored: t.names(ignored...), passedOver: map[string]bool{}}
+	_, c.moved = t.relocate(in, moduleDir)
+	for _, file := range slices.Concat(in.Files, in.Generated) {
+		c.known[c.moved(file.Path)] = true
+	}
+	for _, name := range in.Ignored {
+		c.known[c.moved(name)] = true
+		c.passedOver[c.moved(name)] = true
+	}
+
+	changes, err := c.changed(in.Files)
+	if err != nil {
+		return Differences{}, err
+	}
+	found := Differences{Inputs: slices.Concat(changes, c.added(c.watched(in, dialect)), c.addedToCovers(in.Covers))}
+	if in.Others != nil {
+		found.Others = c.others(*in.Others)
+	}
+	byPath := func(a, b Change) int { return strings.Compare(a.Path, b.Path) }
+	slices.SortFunc(found.Inputs, byPath)
+	slices.SortFunc(found.Others, byPath)
+	return found, nil
+}
+
+func (c *comparison) ignores(rel string) bool { return c.ignored[rel] || c.passedOver[rel] }
+
+func (c *comparison) changed(files []plan.File) ([]Change, error) {
 	var changes []Change
-	for _, file := range in.Files {
-		file.Path = moved(file.Path)
-		kind, err := t.compare(file)
+	for _, file := range files {
+		file.Path = c.moved(file.Path)
+		if file.Covered && c.ignored[file.Path] {
+			continue
+		}
+		kind, err := c.tree.compare(file)
 		if err != nil {
 			return nil, err
 		}
@@ -62,35 +108,56 @@ func Changes(buildDir, moduleDir string, dialect module.Dialect, in plan.Inputs)
 			changes = append(changes, Change{kind, file})
 		}
 	}
+	return changes, nil
+}
 
-	known := map[string]bool{}
-	for _, file := range slices.Concat(in.Files, in.Generated) {
-		known[moved(file.Path)] = true
-	}
-	for _, name := range in.Ignored {
-		known[moved(name)] = true
-	}
+// watched returns the paths at which the engine would notice a new file.
+func (c *comparison) watched(in plan.Inputs, dialect module.Dialect) []string {
 	var watched []string
 	for _, dir := range in.Modules {
-		for _, name := range module.Files(t.abs(moved(dir)), dialect) {
-			watched = append(watched, path.Join(moved(dir), name))
+		for _, name := range module.Files(c.tree.abs(c.moved(dir)), dialect) {
+			watched = append(watched, path.Join(c.moved(dir), name))
 		}
 	}
 	for _, set := range in.Sets {
-		set.Dir = moved(set.Dir)
-		matches, _ := t.matches(set)
+		set.Dir = c.moved(set.Dir)
+		matches, _ := c.tree.matches(set, func(rel string) bool { return set.Guessed && c.passedOver[rel] })
 		watched = append(watched, matches...)
 	}
 	for _, name := range in.Absent {
-		watched = append(watched, moved(name))
+		watched = append(watched, c.moved(name))
 	}
-	for _, name := range distinct(watched) {
-		if !known[name] && t.isFile(name) {
+	return watched
+}
+
+func (c *comparison) addedToCovers(covers []plan.FileSet) []Change {
+	var changes []Change
+	for _, set := range covers {
+		set.Dir = c.moved(set.Dir)
+		matches, complete := c.tree.covered(set, c.ignores)
+		if !complete {
+			changes = append(changes, outgrown(set.Dir))
+		}
+		changes = append(changes, c.added(matches)...)
+	}
+	return changes
+}
+
+// added returns the files among names that are new, each only the first time that it is asked.
+func (c *comparison) added(names []string) []Change {
+	var changes []Change
+	for _, name := range names {
+		if !c.known[name] && c.tree.isFile(name) {
+			c.known[name] = true
 			changes = append(changes, Change{Added, plan.File{Path: name}})
 		}
 	}
-	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	return changes, nil
+	return changes
+}
+
+// outgrown stands for the new files of a directory that could be listed when the plan was made, and now has too many.
+func outgrown(dir string) Change {
+	return Change{Changed, plan.File{Path: fmt.Sprintf("%s, which now has over %d entries", dir, mostListed)}}
 }
 
 // compare returns the kind of change, or "" if there is none.

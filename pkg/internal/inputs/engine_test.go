@@ -40,7 +40,7 @@ func TestPlanAppliesInAFreshDirectory(t *testing.T) {
 		_ = packed.Close()
 	}))
 	t.Cleanup(server.Close)
-	source := files{
+	source := fileMap{
 		"repo/tf/code.js": "1", "repo/tf/inner.js": "2", "repo/tf/README.md": "",
 		"repo/tf/main.tf": fmt.Sprintf(archive+"module \"m\" {\n source = %q\n source_file = \"inner.js\"\n}", "../../out/app.zip", server.URL+"/m.zip"),
 	}
@@ -51,7 +51,7 @@ func TestPlanAppliesInAFreshDirectory(t *testing.T) {
 		env := environ.Of(testenv.Offline(t))
 		m := module.Load(dir, env.DataDir(dir), module.Dialect(engine.Kind))
 		engine.Run(t, dir, env.List(), "init")
-		w, err := Watch(m, build, nil)
+		w, err := Watch(m, build, Pipeline{})
 		assert.Must(t, err)
 		file, planJSON := plantest.Plan(t, engine, dir, "-var=source_file=code.js")
 		summary, err := plan.Summarize(bytes.NewReader(planJSON))
@@ -63,7 +63,7 @@ func TestPlanAppliesInAFreshDirectory(t *testing.T) {
 		}
 		assert.Equal(t, names, []string{"repo/tf/code.js", "repo/tf/inner.js", "repo/tf/main.tf", "out/app.zip", "repo/tf/.terraform/modules/m/inner.zip"})
 
-		build = files{"repo/tf/inner.js": "edited", "repo/tf/README.md": "edited", "plan": string(file)}.Write(t, source.Write(t, t.TempDir()))
+		build = fileMap{"repo/tf/inner.js": "edited", "repo/tf/README.md": "edited", "plan": string(file)}.Write(t, source.Write(t, t.TempDir()))
 		dir = filepath.Join(build, "repo/tf")
 		found := changes(t, build, dir, in)
 		lists(t, found, "changed  repo/tf/inner.js")

@@ -66,6 +66,9 @@ func (s *survey) takeGenerated(paths []string) ([]plan.File, error) {
 	}
 	if more, largest := s.measure(others); size+more > generatedLimit {
 		carried = named
+		for _, rel := range others {
+			s.passedOver[rel] = true
+		}
 		s.notices = append(s.notices, fmt.Sprintf(
 			"Planning wrote %d files that the plan does not name, of which the largest is %s. They pass the limit of %d MiB, so the apply will not have them.",
 			len(others), largest, generatedLimit>>20))
@@ -109,14 +112,17 @@ func (s *survey) findGenerated(paths []string) (named, others []string) {
 	for rel, c := range s.files {
 		switch {
 		case !s.written(s.tree.abs(rel)):
-		case c.claim == guessed:
+		case !c.named:
 			others = append(others, rel)
 		default:
 			named = append(named, rel)
 		}
 	}
 	named = slices.DeleteFunc(distinct(named), s.staysBehind)
-	return named, slices.DeleteFunc(distinct(others), func(rel string) bool { return slices.Contains(named, rel) || s.staysBehind(rel) })
+	return named, slices.DeleteFunc(distinct(others), func(rel string) bool {
+		_, isNamed := slices.BinarySearch(named, rel)
+		return isNamed || s.staysBehind(rel)
+	})
 }
 
 // staysBehind reports whether a file must not travel as a generated one, though planning wrote it.
@@ -146,7 +152,7 @@ func (w *Watcher) search(dirs []string) (found []string) {
 	visited := map[string]bool{}
 	for entries := 0; len(dirs) > 0 && entries < mostSearched; dirs = dirs[1:] {
 		dir := dirs[0]
-		if visited[dir] || w.tree.abs(dir) == w.module.DataDir {
+		if visited[dir] || w.tree.abs(dir) == w.module.DataDir || w.ignored[dir] && dir != w.root {
 			continue
 		}
 		visited[dir] = true

@@ -7,7 +7,7 @@ import (
 	"terraform-resource/pkg/internal/plan/plantest"
 )
 
-type files = plantest.Files
+type fileMap = plantest.Files
 
 func lists(t *testing.T, changes []Change, want ...string) {
 	t.Helper()

@@ -14,19 +14,19 @@ import (
 )
 
 // watch starts to watch the module in repo/tf of a new build directory.
-func watch(t *testing.T, sources ...files) (build string, w *Watcher) {
+func watch(t *testing.T, sources ...fileMap) (build string, w *Watcher) {
 	t.Helper()
 	build = t.TempDir()
 	for _, source := range sources {
 		source.Write(t, build)
 	}
-	return build, watchIgnoring(t, build)
+	return build, watchPipeline(t, build, Pipeline{})
 }
 
-func watchIgnoring(t *testing.T, build string, ignored ...string) *Watcher {
+func watchPipeline(t *testing.T, build string, pipeline Pipeline) *Watcher {
 	t.Helper()
 	dir := filepath.Join(build, "repo/tf")
-	w, err := Watch(module.Load(dir, environ.Environ{}.DataDir(dir), module.Terraform), build, ignored)
+	w, err := Watch(module.Load(dir, environ.Environ{}.DataDir(dir), module.Terraform), build, pipeline)
 	assert.Must(t, err)
 	return w
 }
@@ -38,7 +38,7 @@ func finish(t *testing.T, w *Watcher, planned plan.Summary) plan.Inputs {
 	return in
 }
 
-var checkout = files{
+var checkout = fileMap{
 	"repo/tf/README.md": "", "repo/tf/a.txt": "", "repo/tf/key.json": "", "repo/tf/prod.tfvars": "",
 	"repo/tf/t/x.tpl": "", "repo/tf/t/y.txt": "", "repo/tf/t/sub/z.tpl": "", "repo/tf/t/.git/HEAD": "",
 	"repo/tf/.terraform/environment": "x", "repo/shared/s.txt": "", "creds/key": "",
@@ -54,7 +54,7 @@ func TestWhichFilesAreInputs(t *testing.T) {
 	// Expectations leave out "repo/" and configuration. ~ marks a file whose content is not kept.
 	for name, c := range map[string]struct {
 		main, want string
-		more       files
+		more       fileMap
 	}{
 		"no reads":        {main: use(`"a.txt"`)},
 		"path.module":     {main: use(`file("${path.module}/a.txt")`), want: "tf/a.txt"},
@@ -82,26 +82,36 @@ func TestWhichFilesAreInputs(t *testing.T) {
 		"provisioner":     {main: use("1\n provisioner \"x\" {\n v = file(\"a.txt\")\n connection { key = file(\"key.json\") }\n}"), want: "tf/a.txt"},
 		"both uses":       {main: fmt.Sprintf(provider, `file("key.json")`) + use(`file("key.json")`), want: "tf/key.json"},
 		"shared local":    {main: `locals { c = { k = jsondecode(file("key.json")), a = file("a.txt") } }` + "\n" + fmt.Sprintf(provider, "local.c.k.id") + use("local.c.a"), want: "tf/a.txt"},
-		"nothing known":   {main: fmt.Sprintf(provider, `file("key.json")`) + use(`file(r.x.path)`), want: "tf/a.txt " + inT},
-		"key by name":     {main: fmt.Sprintf(provider, `"key.json"`) + use(`file(r.x.path)`), want: "tf/a.txt " + inT},
-		"key by suffix":   {main: fmt.Sprintf(provider, `file("${r.x.id}.json")`) + use(`file(r.x.path)`), want: "tf/a.txt " + inT},
+		"nothing known":   {main: fmt.Sprintf(provider, `file("key.json")`) + use(`file(r.x.path)`), want: "shared/s.txt tf/a.txt " + inT},
+		"key by name":     {main: fmt.Sprintf(provider, `"key.json"`) + use(`file(r.x.path)`), want: "shared/s.txt tf/a.txt " + inT},
+		"key by suffix":   {main: fmt.Sprintf(provider, `file("${r.x.id}.json")`) + use(`file(r.x.path)`), want: "shared/s.txt tf/a.txt " + inT},
 		"key unknown":     {main: fmt.Sprintf(provider, `file(r.x.key)`) + use(`file("t/sub/${r.x.path}")`), want: "~tf/t/sub/z.tpl"},
+		"key anywhere":    {main: fmt.Sprintf(provider, `file(r.x.key)`) + use(`file("${r.x.id}.txt")`), want: "~shared/s.txt ~tf/a.txt ~tf/t/y.txt"},
+		"only a suffix":   {main: use(`file("${r.x.id}.txt")`), want: "shared/s.txt tf/a.txt tf/t/y.txt"},
+		"only the module": {main: use(`file("${path.module}/${r.x.path}")`), want: "shared/s.txt tf/a.txt ~tf/key.json " + inT},
+		"local-exec":      {main: use("1\n provisioner \"local-exec\" {}"), want: "tf/a.txt ~tf/key.json " + inT, more: fileMap{"repo/tf/docs/usage.md": ""}},
+		"remote-exec":     {main: use("1\n provisioner \"remote-exec\" {}")},
+		"removed":         {main: fmt.Sprintf(provider, `["key.json", "t"]`) + "removed {\n provisioner \"local-exec\" {}\n}", want: "tf/a.txt " + inT},
+		"child's scripts": {
+			main: `module "c" { source = "../shared" }`, want: "shared/s.txt",
+			more: fileMap{"repo/shared/main.tf.json": `{"check": {"c": {"data": {"external": {"e": {"program": ["./run"]}}}}}}`},
+		},
 		"build directory": {main: fmt.Sprintf(provider, `file("../../creds/key")`) + use(`file("../../${r.x.path}.txt")`), want: "~shared/s.txt ~tf/a.txt ~tf/t/y.txt"},
 		"get directory":   {main: use(`file("../../${r.x.path}/metadata")`)},
 		"template": {
 			main: use(`templatefile("outer", { dir = "t" })`), want: "tf/outer tf/t/y.txt",
-			more: files{"repo/tf/outer": `${file("${dir}/y.txt")} ${templatefile("outer", {})}`},
+			more: fileMap{"repo/tf/outer": `${file("${dir}/y.txt")} ${templatefile("outer", {})}`},
 		},
 		"JSON": {
 			want: "tf/a.txt",
-			more: files{"repo/tf/x.tf.json": `{"//": "c", "resource": {"r": {"r": {"v": ["say \"${file(\"${path.module}/a.txt\")}\"\n"],
+			more: fileMap{"repo/tf/x.tf.json": `{"//": "c", "resource": {"r": {"r": {"v": ["say \"${file(\"${path.module}/a.txt\")}\"\n"],
 			  "connection": {"key": "${file(\"key.json\")}"}}}}}`},
 		},
-		"override": {main: use(`file("a.txt")`), more: files{"repo/tf/override.tf": use(`file("t/y.txt")`)}, want: "tf/t/y.txt"},
+		"override": {main: use(`file("a.txt")`), more: fileMap{"repo/tf/override.tf": use(`file("t/y.txt")`)}, want: "tf/t/y.txt"},
 		"child": {
 			main: "module \"c\" {\n source = \"../shared\"\n given = [{ name = \"a.txt\" }]\n key = file(\"key.json\")\n}\n" + use("file(module.c.out)"),
 			want: "shared/s.txt tf/a.txt tf/t/x.tpl tf/t/y.txt",
-			more: files{"repo/shared/main.tf": `
+			more: fileMap{"repo/shared/main.tf": `
 				variable "key" {}
 				variable "own" { default = "s.txt" }
 				variable "given" { type = list(object({ name = string, other = optional(string, "t/x.tpl") })) }
@@ -110,7 +120,7 @@ func TestWhichFilesAreInputs(t *testing.T) {
 		},
 		"downloaded": {
 			main: "module \"c\" {\n source = \"acme/c/aws\"\n path = \"a.txt\"\n}", want: "tf/a.txt",
-			more: files{
+			more: fileMap{
 				"repo/tf/.terraform/modules/modules.json": `{"Modules": [{"Key": "c", "Dir": ".terraform/modules/c"}]}`,
 				"repo/tf/.terraform/modules/c/own.txt":    "",
 				"repo/tf/.terraform/modules/c/main.tf":    "variable \"path\" {}\n" + use(`[file(var.path), file("${path.module}/own.txt")]`),
@@ -118,7 +128,7 @@ func TestWhichFilesAreInputs(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, w := watch(t, checkout, c.more, files{"repo/tf/main.tf": c.main})
+			_, w := watch(t, checkout, c.more, fileMap{"repo/tf/main.tf": c.main})
 			in := finish(t, w, plan.Summary{Variables: map[string]json.RawMessage{"path": []byte(`"t/y.txt"`)}})
 			var got []string
 			for _, f := range in.Files {
@@ -133,23 +143,23 @@ func TestWhichFilesAreInputs(t *testing.T) {
 }
 
 func TestLargeInputsAreGuardedByChecksum(t *testing.T) {
-	big := files{"repo/tf/main.tf": `output "o" { value = filemd5("image") }`, "repo/tf/image": strings.Repeat("x", inputLimit+1)}
+	big := fileMap{"repo/tf/main.tf": `output "o" { value = filemd5("image") }`, "repo/tf/image": strings.Repeat("x", inputLimit+1)}
 	build, w := watch(t, big)
 	in := finish(t, w, plan.Summary{})
 	assert.Equal(t, in.Files[0].Content, nil)
 	assert.Equal(t, changes(t, build, "repo/tf", in), nil)
 
-	files{"repo/tf/image": "", "repo/tf/new.tf": ""}.Write(t, build)
+	fileMap{"repo/tf/image": "", "repo/tf/new.tf": ""}.Write(t, build)
 	found := changes(t, build, "repo/tf", in)
 	assert.Mentions(t, RestoreInputs(build, found), "changed  repo/tf/image")
 	assert.Equal(t, changes(t, build, "repo/tf", in), found)
 }
 
 func TestIgnoredFilesAreNotGuessed(t *testing.T) {
-	build := files{"repo/tf/main.tf": `output "o" { value = fileset(r.x.dir, "*.json") }`}.Write(t, checkout.Write(t, t.TempDir()))
-	w := watchIgnoring(t, build, "repo/tf/key.json")
+	build := fileMap{"repo/tf/main.tf": `output "o" { value = fileset(r.x.dir, "*.json") }`}.Write(t, checkout.Write(t, t.TempDir()))
+	w := watchPipeline(t, build, Pipeline{Ignored: []string{"repo/tf/key.json"}})
 	in := finish(t, w, plan.Summary{})
-	files{"repo/tf/key.json": "rotated", "repo/tf/ci.tfvars.json": "", "repo/tf/t/new.json": ""}.Write(t, build)
+	fileMap{"repo/tf/key.json": "rotated", "repo/tf/ci.tfvars.json": "", "repo/tf/t/new.json": ""}.Write(t, build)
 	lists(t, changes(t, build, "repo/tf", in), "added    repo/tf/t/new.json")
 }
 
@@ -158,6 +168,6 @@ func TestManyAlternativesStayQuickAndCovered(t *testing.T) {
 	for i := 1; i <= 40; i++ {
 		main += fmt.Sprintf("l%d = r.x.ok ? \"${local.l%[2]d}${local.l%[2]d}\" : local.l%[2]d\n", i, i-1)
 	}
-	_, w := watch(t, checkout, files{"repo/tf/main.tf": main + `read = file("t/${local.l40}.txt")` + "\n}"})
+	_, w := watch(t, checkout, fileMap{"repo/tf/main.tf": main + `read = file("t/${local.l40}.txt")` + "\n}"})
 	assert.Equal(t, finish(t, w, plan.Summary{}).Files[1].Path, "repo/tf/t/y.txt")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/module"
 )
 
@@ -121,7 +122,7 @@ func (in *instance) builtIn(name string) *value {
 	root := in.tracer.module.Root.Path
 	switch name {
 	case "path.module":
-		path, _ := module.Within(root, in.dir.Path)
+		path, _ := fspath.Within(root, in.dir.Path)
 		return text(path)
 	case "path.root":
 		return text(".")

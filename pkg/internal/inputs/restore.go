@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/diagnose"
-	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/plan"
 )
 
@@ -73,7 +73,7 @@ func (t tree) restore(writes []plan.File, removals []string) error {
 	}
 	withoutLinks := map[string]string{}
 	for _, rel := range paths {
-		dir, inside := t.rel(module.RealPath(t.abs(path.Dir(rel))))
+		dir, inside := t.rel(fspath.Real(t.abs(path.Dir(rel))))
 		if !inside || !filepath.IsLocal(rel) {
 			return cannotRestore(rel, errors.New("the path leads out of the build directory"))
 		}

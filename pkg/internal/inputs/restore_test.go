@@ -14,20 +14,20 @@ import (
 
 func changes(t *testing.T, build, moduleDir string, in plan.Inputs) []Change {
 	t.Helper()
-	found, err := Changes(build, moduleDir, module.Terraform, in)
+	found, err := Compare(build, moduleDir, module.Terraform, in, nil)
 	assert.Must(t, err)
-	return found
+	return found.Inputs
 }
 
 func TestChangesAndRestoring(t *testing.T) {
-	main := files{"repo/tf/main.tf": `
+	main := fileMap{"repo/tf/main.tf": `
 		provider "p" { key = file("key.json") }
 		output "o" { value = [file("a.txt"), fileset("t", "*.tpl"), fileexists("flag"), file("../shared/${r.x.id}")] }`}
-	planned, w := watch(t, checkout, main, files{"repo/tf/a.txt": "planned"})
+	planned, w := watch(t, checkout, main, fileMap{"repo/tf/a.txt": "planned"})
 	in := finish(t, w, plan.Summary{})
 
 	build := checkout.Write(t, main.Write(t, t.TempDir()))
-	files{
+	fileMap{
 		"repo/tf/a.txt": "edited", "repo/tf/t/new.tpl": "", "repo/tf/new.tf": "", "repo/tf/flag": "",
 		"repo/tf/README.md": "edited", "repo/tf/key.json": "rotated", "repo/tf/t/new.txt": "", "repo/shared/new": "",
 		"repo/tf/" + lockFile: "", "repo/tf/zz_terraform_resource_backend_override.tf": "",
@@ -45,7 +45,7 @@ func TestChangesAndRestoring(t *testing.T) {
 
 	// The apply job may call its input something else.
 	assert.Must(t, os.Rename(filepath.Join(planned, "repo"), filepath.Join(planned, "merged")))
-	files{"merged/tf/a.txt": "edited"}.Write(t, planned)
+	fileMap{"merged/tf/a.txt": "edited"}.Write(t, planned)
 	found = changes(t, planned, filepath.Join(planned, "merged/tf"), in)
 	lists(t, found, "changed  merged/tf/a.txt")
 	assert.Must(t, RestoreInputs(planned, found))
@@ -53,13 +53,13 @@ func TestChangesAndRestoring(t *testing.T) {
 }
 
 func TestGeneratedFiles(t *testing.T) {
-	build, w := watch(t, checkout, files{"repo/tf/main.tf": `provider "p" { config = "kubeconfig" }`, "repo/tf/" + lockFile: "lock"})
-	files{
+	build, w := watch(t, checkout, fileMap{"repo/tf/main.tf": `provider "p" { config = "kubeconfig" }`, "repo/tf/" + lockFile: "lock"})
+	fileMap{
 		"out/app.zip": "zip", "repo/tf/a.txt": "rewritten", "repo/tf/build/run": "script",
 		"repo/tf/kubeconfig": "secret", "repo/tf/terraform.tfstate": "", "repo/tf/.terraform/x": "", "other/unrelated": "",
 	}.Write(t, build)
 	assert.Must(t, os.Chmod(filepath.Join(build, "repo/tf/build/run"), 0o751))
-	outside := filepath.Join(files{"far.zip": ""}.Write(t, t.TempDir()), "far.zip")
+	outside := filepath.Join(fileMap{"far.zip": ""}.Write(t, t.TempDir()), "far.zip")
 	in, notices, err := w.Finish(plan.Summary{Paths: []string{"../../out/app.zip", "t/y.txt", "absent", outside}})
 	assert.Must(t, err)
 
@@ -83,8 +83,8 @@ func TestGeneratedFiles(t *testing.T) {
 }
 
 func TestGeneratedFilesHaveALimit(t *testing.T) {
-	build, w := watch(t, files{"repo/tf/main.tf": ""})
-	files{"repo/tf/huge.zip": ""}.Write(t, build)
+	build, w := watch(t, fileMap{"repo/tf/main.tf": ""})
+	fileMap{"repo/tf/huge.zip": ""}.Write(t, build)
 	assert.Must(t, os.Truncate(filepath.Join(build, "repo/tf/huge.zip"), generatedLimit+1))
 	_, _, err := w.Finish(plan.Summary{Paths: []string{"huge.zip"}})
 	assert.Mentions(t, err, "repo/tf/huge.zip", "64 MiB")
@@ -96,7 +96,7 @@ func TestGeneratedFilesHaveALimit(t *testing.T) {
 }
 
 func TestRestoringStaysInTheBuildDirectory(t *testing.T) {
-	top := files{"build/repo/main.tf": "", "outside/file": "untouched"}.Write(t, t.TempDir())
+	top := fileMap{"build/repo/main.tf": "", "outside/file": "untouched"}.Write(t, t.TempDir())
 	build := filepath.Join(top, "build")
 	for link, target := range map[string]string{"away": "../../outside", "link": "../../outside/file", "near": filepath.Join(build, "repo")} {
 		assert.Must(t, os.Symlink(target, filepath.Join(build, "repo", link)))

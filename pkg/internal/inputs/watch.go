@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/plan"
 )
@@ -23,11 +23,15 @@ const (
 	generatedLimit = 64 << 20
 	inputLimit     = 16 << 20
 	guessedLimit   = 1 << 20 // the part of inputLimit for files that may not be inputs at all
-	// mostGuessed bounds the directory entries visited for a path that cannot be resolved.
-	mostGuessed = 50_000
+	// mostListed bounds the directory entries visited for a path that cannot be resolved, for a module's scripts, or for a glob.
+	mostListed = 50_000
 	// mostSearched bounds those visited in search of generated files that nothing names.
 	mostSearched    = 20_000
 	largestTemplate = 4 << 20
+	// Every plan pays for the record of the files that are no inputs, so it has
+	// tighter bounds: on the entries visited, and on the bytes hashed.
+	mostOthers  = 10_000
+	othersLimit = 256 << 20
 )
 
 // Watcher follows one planning run, to learn the inputs of its plan.
@@ -38,35 +42,40 @@ type Watcher struct {
 	root    string
 	start   int64
 	ignored map[string]bool
+	globs   []string
+}
+
+// Pipeline is what a put's keys say about files. Relative paths start at the build directory.
+type Pipeline struct {
+	// Ignored are files and directories such as var files and key files. They are
+	// not inputs unless the configuration names them, and are never taken for generated.
+	Ignored []string
+	// Globs are those of plan_inputs.
+	Globs []string
 }
 
 // Watch must be called after init and before planning. It reads no file: one
 // that planning leaves alone is the same afterwards, and one that planning
 // writes is known by its change time.
-//
-// The files in ignored, such as var files and key files, are not inputs unless
-// the configuration names them, and are never taken for generated. Relative
-// paths start at buildDir.
-func Watch(m *module.Module, buildDir string, ignored []string) (*Watcher, error) {
+func Watch(m *module.Module, buildDir string, pipeline Pipeline) (*Watcher, error) {
 	start, err := nextTick()
 	if err != nil {
 		return nil, fmt.Errorf("reading the file system's clock: %w", err)
 	}
-	w := &Watcher{module: m, tree: newTree(buildDir), start: start, ignored: map[string]bool{}}
+	w := &Watcher{module: m, tree: newTree(buildDir), start: start, globs: pipeline.Globs}
 	w.root, _ = w.tree.rel(m.Root.Path)
-	for _, name := range ignored {
-		if rel, inside := w.tree.rel(environ.Resolve(string(w.tree), name)); inside {
-			w.ignored[rel] = true
-		}
-	}
+	w.ignored = w.tree.names(append([]string{m.DataDir}, pipeline.Ignored...)...)
 	return w, nil
 }
 
 // Finish returns the inputs of the plan that planned summarises, and one line
 // for the build log about each thing that the saved plan cannot guard or carry.
 func (w *Watcher) Finish(planned plan.Summary) (in plan.Inputs, notices []string, err error) {
-	s := w.survey(w.trace(planned.Variables))
-	in = plan.Inputs{Root: w.root, Modules: s.modules, Sets: s.sets, Absent: distinct(s.absent), Ignored: distinct(s.ignoredMatches)}
+	s, err := w.survey(w.trace(planned.Variables))
+	if err != nil {
+		return plan.Inputs{}, nil, err
+	}
+	in = plan.Inputs{Root: w.root, Modules: s.modules, Sets: distinctSets(s.sets), Covers: distinctSets(s.covers), Absent: distinct(s.absent)}
 	if in.Generated, err = s.takeGenerated(planned.Paths); err != nil {
 		return plan.Inputs{}, nil, err
 	}
@@ -80,6 +89,8 @@ func (w *Watcher) Finish(planned plan.Summary) (in plan.Inputs, notices []string
 		}
 		in.Lock = &file
 	}
+	in.Others = s.recordOthers(slices.Concat(in.Files, in.Generated))
+	in.Ignored = slices.Sorted(maps.Keys(s.passedOver))
 	return in, distinct(s.notices), nil
 }
 
@@ -90,7 +101,7 @@ func (s *survey) record() ([]plan.File, error) {
 	room, guessedRoom := int64(inputLimit), int64(guessedLimit)
 	for _, c := range slices.SortedFunc(maps.Values(s.files), (*candidate).compare) {
 		size := c.info.Size()
-		fits := size <= room && (c.claim != guessed || size <= guessedRoom)
+		fits := size <= room && (!c.claim.isGuess() || size <= guessedRoom)
 		file := plan.File{Path: c.path, Mode: c.info.Mode().Perm()}
 		var err error
 		switch {
@@ -102,17 +113,18 @@ func (s *survey) record() ([]plan.File, error) {
 		default:
 			file.SHA256, err = s.tree.checksum(c.path)
 		}
-		if err != nil && c.claim == guessed {
-			continue // the engine could not have read it either
+		if err != nil && c.claim.isGuess() { // the engine could not have read it either
+			s.passedOver[c.path] = true
+			continue
 		}
 		if err != nil {
 			return nil, err
 		}
 		room -= int64(len(file.Content))
-		if c.claim == guessed {
+		if c.claim.isGuess() {
 			guessedRoom -= int64(len(file.Content))
 		}
-		file.Optional = c.optional
+		file.Optional, file.Covered = c.optional, !c.named
 		files = append(files, file)
 	}
 	slices.SortFunc(files, func(a, b plan.File) int { return strings.Compare(a.Path, b.Path) })
@@ -121,13 +133,13 @@ func (s *survey) record() ([]plan.File, error) {
 
 // resolve returns where a path leads for the engine, which works in the root module.
 func (w *Watcher) resolve(path string) string {
-	return environ.Resolve(w.module.Root.Path, cmp.Or(path, "."))
+	return fspath.Resolve(w.module.Root.Path, cmp.Or(path, "."))
 }
 
 // input returns the name of a path that can be an input: one in the build
 // directory that is there before init.
 func (w *Watcher) input(abs string) (rel string, ok bool) {
 	rel, inside := w.tree.rel(abs)
-	_, downloaded := module.Within(w.module.DataDir, abs)
+	_, downloaded := fspath.Within(w.module.DataDir, abs)
 	return rel, inside && !downloaded && path.Base(rel) != lockFile
 }

@@ -13,6 +13,9 @@ import (
 // pieceSize is about how much of a string StringPieces takes at once.
 const pieceSize = 32 << 10
 
+// lookAhead holds the longest escape. It is fixed, so that a string is cut in the same places however it arrives.
+const lookAhead = 256
+
 // Next returns the first byte of the next value without taking it, or 0 if there is none.
 func (s *Scanner) Next() byte {
 	c, _ := s.peek() // reading the value reports the error
@@ -29,8 +32,7 @@ func (s *Scanner) StringPieces(each func(piece string)) error {
 	}
 	quoted := []byte{'"'}
 	for {
-		// The longest escape is a surrogate pair.
-		ahead, err := s.in.Peek(max(len(`\ud83d\ude00`), min(s.in.Buffered(), 256)))
+		ahead, err := s.in.Peek(lookAhead)
 		if len(ahead) == 0 {
 			return unexpected(err)
 		}

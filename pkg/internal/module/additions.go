@@ -3,7 +3,6 @@ package module
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"terraform-resource/internal/files"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/state"
 )
@@ -99,15 +99,13 @@ func (m *Module) add(name, what string, content []byte) (undo func(), err error)
 }
 
 // RemoveImports removes the import blocks that a put leaves if it is killed, since the engine would make those imports.
-func RemoveImports(dir string) error { return removeIfThere(filepath.Join(dir, importsFile)) }
+func RemoveImports(dir string) error { return files.Remove(filepath.Join(dir, importsFile)) }
 
 // ForgetDownloads makes init download the modules again. It would otherwise keep
 // those of an earlier run, even if their branch or version range now gives others.
-func ForgetDownloads(dataDir string) error { return removeIfThere(filepath.Join(dataDir, moduleList)) }
-
-func removeIfThere(path string) error {
-	err := os.Remove(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+func ForgetDownloads(dataDir string) error {
+	err := files.Remove(filepath.Join(dataDir, moduleList))
+	if errors.Is(err, syscall.ENOTDIR) { // a file stands where a directory should, so there is no list
 		return nil
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
@@ -37,7 +38,7 @@ func (m *Module) CheckComments(buildDir string) error {
 		for _, file := range dir.Files {
 			line, found := CommentHidingText(file.Content)
 			if found && !strings.HasSuffix(file.Path, ".json") {
-				name, _ := Within(RealPath(buildDir), file.Path)
+				name, _ := fspath.Within(fspath.Real(buildDir), file.Path)
 				places = append(places, fmt.Sprintf("%s:%d", name, line))
 			}
 		}

@@ -31,7 +31,7 @@ func TestCommentHidingText(t *testing.T) {
 
 func TestCommentsAreCheckedOnlyInHCLThatIsLoaded(t *testing.T) {
 	const hiding = "# a\rlocals {}\r"
-	dir := files{
+	dir := fileMap{
 		"main.tf": "", "main.tofu": hiding, "uncalled/main.tf": hiding,
 		"a.tf.json": `{"locals": {"a": "${ # in a string"` + "\r}}",
 	}.Write(t, t.TempDir())

@@ -21,16 +21,16 @@ var FileFunctions = []string{
 // module's OpenTofu encryption settings with the variables and locals that they
 // need, or nil if there are none.
 func (m *Module) Encryption() []byte {
-	if m.dialect != OpenTofu {
-		return nil
-	}
-	settings := m.Root.settings("encryption")
+	settings, n := m.encryptionSettings()
 	if len(settings) == 0 {
 		return nil
 	}
-	n := newNeeds(m.Root)
-	n.addBlocks(settings)
-	blocks := []*Block{{Type: "terraform", Blocks: settings}, {Type: "locals", Arguments: n.locals}}
+	return m.withNeeds([]*Block{{Type: "terraform", Blocks: settings}}, n, m.portable)
+}
+
+// withNeeds returns a configuration of these blocks, and of the locals and variables in n. spell gives the text of each argument.
+func (m *Module) withNeeds(blocks []*Block, n *needs, spell func(Argument) string) []byte {
+	blocks = append(blocks, &Block{Type: "locals", Arguments: n.locals})
 	for _, variable := range m.Root.find("variable") {
 		if n.variables[variable.Name()] {
 			// Its validation blocks are left out, because they may refer to anything.
@@ -38,12 +38,28 @@ func (m *Module) Encryption() []byte {
 		}
 	}
 	var out bytes.Buffer
-	m.write(&out, blocks)
+	write(&out, blocks, spell)
 	return hclwrite.Format(out.Bytes())
 }
 
+// EncryptionVariables names the variables that the encryption settings refer to.
+func (m *Module) EncryptionVariables() []string {
+	_, n := m.encryptionSettings()
+	return slices.Sorted(maps.Keys(n.variables))
+}
+
+func (m *Module) encryptionSettings() ([]*Block, *needs) {
+	n := newNeeds(m.Root)
+	if m.dialect != OpenTofu {
+		return nil, n
+	}
+	settings := m.Root.settings("encryption")
+	n.addBlocks(settings)
+	return settings, n
+}
+
 // write applies overrides at every depth, since the result is one file.
-func (m *Module) write(out *bytes.Buffer, blocks []*Block) {
+func write(out *bytes.Buffer, blocks []*Block, spell func(Argument) string) {
 	for _, block := range Merge(blocks) {
 		versions := ofType(blocks, block.Type)
 		if block.Type == "fallback" { // an override replaces it whole
@@ -55,14 +71,14 @@ func (m *Module) write(out *bytes.Buffer, blocks []*Block) {
 		}
 		out.WriteString(" {\n")
 		for _, name := range slices.Sorted(maps.Keys(block.Arguments)) {
-			text := m.portable(block.Arguments[name])
+			text := spell(block.Arguments[name])
 			// An override can turn enforcement on, but not off.
 			if name == "enforced" && slices.ContainsFunc(versions, isEnforced) {
 				text = "true"
 			}
 			fmt.Fprintf(out, "%s = %s\n", name, text)
 		}
-		m.write(out, block.Blocks)
+		write(out, block.Blocks, spell)
 		out.WriteString("}\n")
 	}
 }

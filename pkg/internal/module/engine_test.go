@@ -25,7 +25,7 @@ func TestOurBackendWins(t *testing.T) {
 			theirs = append(theirs, "terraform {\n cloud {\n hostname = \"127.0.0.1:1\"\n}\n}")
 		}
 		for _, block := range theirs {
-			dir := files{"main.tf": block, "override.tf": incomplete, "zzz_override.tf": block}.Write(t, t.TempDir())
+			dir := fileMap{"main.tf": block, "override.tf": incomplete, "zzz_override.tf": block}.Write(t, t.TempDir())
 			undo, err := load(dir, Dialect(engine.Kind)).SetBackend("terraform {\n backend \"local\" {}\n}", "local")
 			assert.Must(t, err)
 			engine.Run(t, dir, offline(t), "init")
@@ -43,7 +43,7 @@ func TestOurBackendWins(t *testing.T) {
 func TestOurCloudBlockWins(t *testing.T) {
 	plantest.Each(t, testenv.Supported[1:], func(t *testing.T, engine testenv.Engine) {
 		const theirs = "terraform {\n backend \"local\" {}\n}"
-		dir := files{"main.tf": theirs, "zzz_override.tf": theirs}.Write(t, t.TempDir())
+		dir := fileMap{"main.tf": theirs, "zzz_override.tf": theirs}.Write(t, t.TempDir())
 		_, err := load(dir, Dialect(engine.Kind)).SetBackend(`terraform {
 		  cloud {
 		    hostname     = "127.0.0.1:1"
@@ -77,7 +77,7 @@ func TestEncryptionCarriesOverToAnotherDirectory(t *testing.T) {
 		}
 		output "o" { value = "readable" }
 	`
-	for name, settings := range map[string]files{
+	for name, settings := range map[string]fileMap{
 		"native": {
 			"encryption.tf": `terraform {
 			  encryption {
@@ -99,7 +99,7 @@ func TestEncryptionCarriesOverToAnotherDirectory(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			const key = "-var=key=sixteen or more characters"
-			dir := settings.Write(t, files{"main.tf": common, "salt.txt": "salt"}.Write(t, t.TempDir()))
+			dir := settings.Write(t, fileMap{"main.tf": common, "salt.txt": "salt"}.Write(t, t.TempDir()))
 			testenv.OpenTofu.Run(t, dir, offline(t), "plan", key, "-out=plan")
 			file := bytes.NewReader(plantest.Read(t, dir, "plan"))
 			if _, _, ok := saved.Prior(file, file.Size()); ok {
@@ -110,8 +110,8 @@ func TestEncryptionCarriesOverToAnotherDirectory(t *testing.T) {
 			assert.Equal(t, strings.Contains(state, "readable"), false)
 
 			m := load(dir, OpenTofu)
-			assert.Equal(t, m.EarlyVariables(), []string{"key"})
-			scratch := files{"encryption.tf": string(m.Encryption()), "terraform.tfstate": state}.Write(t, t.TempDir())
+			assert.Equal(t, m.EncryptionVariables(), []string{"key"})
+			scratch := fileMap{"encryption.tf": string(m.Encryption()), "terraform.tfstate": state}.Write(t, t.TempDir())
 			assert.Equal(t, strings.Contains(testenv.OpenTofu.Run(t, scratch, offline(t), "state", "pull", key), "readable"), true)
 		})
 	}

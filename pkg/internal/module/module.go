@@ -13,7 +13,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
-	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/internal/fspath"
 )
 
 // moduleList is where init records, in the data directory, the modules that it has installed.
@@ -32,8 +32,12 @@ type Module struct {
 	loaded map[string]*Directory
 }
 
-// Constraint is one required_version argument. File is relative to the root module.
-type Constraint struct{ Text, File string }
+// Constraint is one required_version argument, or one `language` block. File is relative to the root module.
+type Constraint struct {
+	Text, File string
+	// Language marks a `language` block. Its Text is empty if it names no releases of OpenTofu.
+	Language bool
+}
 
 // Provider is one required_providers entry that has a source. File is relative to the root module.
 type Provider struct{ LocalName, Source, File string }
@@ -42,7 +46,7 @@ type Provider struct{ LocalName, Source, File string }
 // environ.DataDir gives for dir. Load never fails: what cannot be read or parsed
 // is left for the engine to report.
 func Load(dir, dataDir string, dialect Dialect) *Module {
-	m := &Module{DataDir: RealPath(dataDir), dialect: dialect, loaded: map[string]*Directory{}}
+	m := &Module{DataDir: fspath.Real(dataDir), dialect: dialect, loaded: map[string]*Directory{}}
 	m.Root = m.directory(dir)
 	m.local = []*Directory{m.Root}
 	for i := 0; i < len(m.local); i++ {
@@ -59,7 +63,7 @@ func Load(dir, dataDir string, dialect Dialect) *Module {
 }
 
 func (m *Module) directory(path string) *Directory {
-	path = RealPath(path)
+	path = fspath.Real(path)
 	if m.loaded[path] == nil {
 		m.loaded[path] = readDirectory(path, m.dialect)
 	}
@@ -90,7 +94,7 @@ func (m *Module) Installed() map[string]*Directory {
 	dirs := map[string]*Directory{}
 	for _, record := range list.Modules {
 		if record.Dir != "" {
-			dirs[record.Key] = m.directory(environ.Resolve(m.Root.Path, record.Dir))
+			dirs[record.Key] = m.directory(fspath.Resolve(m.Root.Path, record.Dir))
 		}
 	}
 	return dirs
@@ -118,14 +122,29 @@ func (m *Module) RequiredVersions() []Constraint {
 			if !ok {
 				continue
 			}
-			file, _ := Within(m.Root.Path, block.File)
+			file, _ := fspath.Within(m.Root.Path, block.File)
 			// The constraints of an override file replace those of every file before it.
 			if isOverride(filepath.Base(file)) {
 				effective = slices.DeleteFunc(effective, func(c Constraint) bool { return c.File != file })
 			}
 			effective = append(effective, Constraint{Text: text, File: file})
 		}
-		all = append(all, effective...)
+		all = slices.Concat(all, effective, m.languageBlocks(dir))
+	}
+	return all
+}
+
+func (m *Module) languageBlocks(dir *Directory) []Constraint {
+	var all []Constraint
+	for _, block := range dir.find("language") {
+		constraint := Constraint{Language: true}
+		constraint.File, _ = fspath.Within(m.Root.Path, block.File)
+		for _, compatible := range ofType(block.Blocks, "compatible_with") {
+			if text, ok := literal(compatible.Expr("opentofu")); ok {
+				constraint.Text = text
+			}
+		}
+		all = append(all, constraint)
 	}
 	return all
 }
@@ -136,7 +155,7 @@ func (m *Module) Providers() []Provider {
 	for _, dir := range m.Directories() {
 		byName := map[string]Provider{}
 		for _, block := range dir.settings("required_providers") {
-			file, _ := Within(m.Root.Path, block.File)
+			file, _ := fspath.Within(m.Root.Path, block.File)
 			for name, entry := range block.Arguments {
 				byName[name] = Provider{LocalName: name, Source: providerSource(entry.Expr), File: file}
 			}

@@ -13,14 +13,14 @@ import (
 	"terraform-resource/pkg/internal/plan/plantest"
 )
 
-type files = plantest.Files
+type fileMap = plantest.Files
 
 func load(dir string, dialect Dialect) *Module {
 	return Load(dir, environ.Environ{}.DataDir(dir), dialect)
 }
 
 func TestWhichFilesAreLoaded(t *testing.T) {
-	dir := files{
+	dir := fileMap{
 		"a_override.tf": "", "b.tf": "", "b.tofu": "", "b.tf.json": "", "c.tofu.json": "", "override.tofu": "",
 		".hidden.tf": "", "backup.tf~": "", "directory.tf/x.tf": "", "terraform.tfvars": "", backendFile: "", importsFile: "",
 	}.Write(t, t.TempDir())
@@ -32,7 +32,7 @@ func TestWhichFilesAreLoaded(t *testing.T) {
 
 func TestEncryptionOverrides(t *testing.T) {
 	settings := func(state string) string { return "terraform {\n encryption {\n state {\n" + state + "\n}\n}\n}\n" }
-	m := load(files{
+	m := load(fileMap{
 		"main.tf":     settings("enforced = true\n method = method.a.old\n fallback {\n method = method.a.older\n fallback {}\n}"),
 		"override.tf": settings("enforced = false\n method = method.a.new\n fallback { method = method.a.old }"),
 	}.Write(t, t.TempDir()), OpenTofu)
@@ -41,7 +41,7 @@ func TestEncryptionOverrides(t *testing.T) {
 }
 
 func TestRequirements(t *testing.T) {
-	dir := filepath.Join(files{
+	dir := filepath.Join(fileMap{
 		"root/versions.tf": `terraform {
 		  required_version = ">= 1.0"
 		  required_providers {
@@ -61,13 +61,14 @@ func TestRequirements(t *testing.T) {
 	}.Write(t, t.TempDir()), "root")
 
 	m := Load(dir, filepath.Join(dir, "data"), Terraform)
-	assert.Equal(t, m.RequiredVersions(), []Constraint{{">= 1.0", "versions.tf"}, {"< 3", "../child/override.tf"}})
-	assert.Equal(t, load(dir, OpenTofu).RequiredVersions()[0], Constraint{">= 1.8", "versions.tofu"})
+	assert.Equal(t, m.RequiredVersions(), []Constraint{{Text: ">= 1.0", File: "versions.tf"}, {Text: "< 3", File: "../child/override.tf"}})
+	assert.Equal(t, load(dir, OpenTofu).RequiredVersions()[0], Constraint{Text: ">= 1.8", File: "versions.tofu"})
 	assert.Equal(t, m.HasRemoteModules(), false)
+	assert.Equal(t, load(dir, OpenTofu).Encryption(), nil)
 	local := []Provider{{"dns", "acme/dns", "versions.tf"}, {"old", "acme/new", "a_override.tf"}, {"j", "acme/j", "../child/main.tf.json"}}
 	assert.Equal(t, m.Providers(), local)
 
-	files{
+	fileMap{
 		"data/modules/modules.json": `{"Modules": [{"Key": "", "Dir": "."}, {"Key": "r", "Dir": "data/modules/r"}]}`,
 		"data/modules/r/main.tf":    "terraform {\n required_providers {\n r = { source = \"acme/r\" }\n}\n}",
 		"remote.tf":                 `module "r" { source = "acme/r/aws" }`,
@@ -77,27 +78,19 @@ func TestRequirements(t *testing.T) {
 	assert.Equal(t, load(filepath.Join(dir, "absent"), Terraform).Providers(), nil)
 }
 
-func TestEarlyVariables(t *testing.T) {
-	m := load(files{
-		"main.tf": `
-			locals { ref = "v${var.release}" }
-			module "a" {
-			  source  = "acme/a/aws"
-			  version = local.ref
-			  size    = var.late
-			}
-			module "b" {
-			  source = "./b"
-			  origin = var.origin
-			}`,
-		"b/main.tf": `module "c" { source = var.origin }`,
+func TestLanguageBlocks(t *testing.T) {
+	m := load(fileMap{
+		"a.tf":      "language {\n compatible_with {\n opentofu = \">= 1.12\"\n other = \"2\"\n}\n}",
+		"b.tf.json": `{"language": {"compatible_with": {"opentofu": "< 2"}}}`,
+		"c.tofu":    "language { edition = tofu2024 }\nterraform { language = TF2021 }",
 	}.Write(t, t.TempDir()), OpenTofu)
-	assert.Equal(t, m.EarlyVariables(), []string{"origin", "release"})
-	assert.Equal(t, m.Encryption(), nil)
+	assert.Equal(t, m.RequiredVersions(), []Constraint{
+		{Text: ">= 1.12", File: "a.tf", Language: true}, {Text: "< 2", File: "b.tf.json", Language: true}, {File: "c.tofu", Language: true},
+	})
 }
 
 func TestOverrides(t *testing.T) {
-	build := files{"src/main.tf": "", "src/m/x.tf": "", "extra/a_override.tf": "a", "extra/b.tf": "b", "extra/main.tf": ""}.Write(t, t.TempDir())
+	build := fileMap{"src/main.tf": "", "src/m/x.tf": "", "extra/a_override.tf": "a", "extra/b.tf": "b", "extra/main.tf": ""}.Write(t, t.TempDir())
 	count := func() int {
 		entries, _ := os.ReadDir(filepath.Join(build, "src"))
 		return len(entries)

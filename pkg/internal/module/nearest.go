@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"terraform-resource/internal/fspath"
 )
 
 // The bounds of the search in Nearest.
@@ -16,11 +18,11 @@ const (
 // relative to buildDir. It looks no further than each one that it finds, since
 // what lies beyond is usually a child module.
 func Nearest(buildDir, dir string, dialect Dialect) []string {
-	buildDir, dir = RealPath(buildDir), RealPath(dir)
+	buildDir, dir = fspath.Real(buildDir), fspath.Real(dir)
 	var found []string
 	queue, seen := []string{dir}, map[string]bool{dir: true}
 	for i := 0; i < min(len(queue), mostDirectories) && len(found) < mostSuggested; i++ {
-		name, inside := Within(buildDir, queue[i])
+		name, inside := fspath.Within(buildDir, queue[i])
 		if !inside {
 			continue
 		}

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/diagnose"
-	"terraform-resource/pkg/internal/environ"
 )
 
 // Override is one entry of module_override_files: a file, and the directory to
@@ -26,7 +26,7 @@ const (
 // directory, under their base names. Relative paths start at buildDir. It
 // replaces nothing, and leaves nothing behind when it fails.
 func Overrides(buildDir, moduleDir string, files []string, moduleFiles []Override) (undo func(), err error) {
-	buildDir = RealPath(buildDir)
+	buildDir = fspath.Real(buildDir)
 	var links, faults []string
 	var causes []error
 	fault := func(cause error, format string, args ...any) {
@@ -34,7 +34,7 @@ func Overrides(buildDir, moduleDir string, files []string, moduleFiles []Overrid
 		causes = append(causes, cause)
 	}
 	usable := func(key, path string, want pathKind) bool {
-		info, err := os.Stat(environ.Resolve(buildDir, path))
+		info, err := os.Stat(fspath.Resolve(buildDir, path))
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			fault(err, "`%s`: %s does not exist", key, path)
@@ -50,15 +50,15 @@ func Overrides(buildDir, moduleDir string, files []string, moduleFiles []Overrid
 		return false
 	}
 	place := func(key, src, dir string) {
-		target := environ.Resolve(buildDir, src)
-		link := filepath.Join(environ.Resolve(buildDir, dir), filepath.Base(target))
-		shown, _ := Within(buildDir, link)
+		target := fspath.Resolve(buildDir, src)
+		link := filepath.Join(fspath.Resolve(buildDir, dir), filepath.Base(target))
+		shown, _ := fspath.Within(buildDir, link)
 		switch err := os.Symlink(target, link); {
 		case err == nil:
 			links = append(links, link)
 		case !errors.Is(err, fs.ErrExist):
 			fault(err, "`%s`: %s cannot be placed at %s: %v", key, src, shown, errors.Unwrap(err))
-		case RealPath(link) != RealPath(target):
+		case fspath.Real(link) != fspath.Real(target):
 			fault(err, "`%s`: %s would replace %s; rename one of them", key, src, shown)
 		}
 	}

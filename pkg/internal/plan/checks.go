@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -8,20 +9,49 @@ import (
 	"terraform-resource/pkg/internal/diagnose"
 )
 
+// Reviewed is a plan as a check sees it.
+type Reviewed struct {
+	Summary Summary
+	// JSONFile is the path of the engine's JSON form of the plan, which holds secrets in clear.
+	JSONFile string
+	// Report keeps a result for the plan's reviewers. Checks.Run provides it.
+	Report func(CheckResult)
+}
+
+// CheckResult is what reviewers see of one of plan_checks. It holds no secret.
+type CheckResult struct {
+	Name string `json:"name"`
+	// Failure completes a sentence that starts with the name. It is empty if the plan passed.
+	Failure string `json:"failure,omitempty"`
+	Output  string `json:"output,omitempty"`
+}
+
+// NewCheckResult takes texts that are masked already. Of the output it keeps just more than Markdown can show.
+func NewCheckResult(name, failure, output string) CheckResult {
+	return CheckResult{Name: name, Failure: failure, Output: prefix(output, checksLimit)}
+}
+
 // Check returns an error to refuse a plan.
-type Check func(Summary) error
+type Check func(ctx context.Context, p Reviewed) error
+
+// OnSummary makes a Check of a function that needs nothing but the summary.
+func OnSummary(check func(Summary) error) Check {
+	return func(_ context.Context, p Reviewed) error { return check(p.Summary) }
+}
 
 // Checks are all that a plan must pass before it is saved or applied. Without any, an apply need not plan to a file.
 type Checks []Check
 
-// Run returns the first refusal.
-func (checks Checks) Run(s Summary) error {
+// Run returns what the checks have reported, and the first refusal.
+func (checks Checks) Run(ctx context.Context, p Reviewed) ([]CheckResult, error) {
+	var results []CheckResult
+	p.Report = func(result CheckResult) { results = append(results, result) }
 	for _, check := range checks {
-		if err := check(s); err != nil {
-			return err
+		if err := check(ctx, p); err != nil {
+			return results, err
 		}
 	}
-	return nil
+	return results, nil
 }
 
 // NoLossFromDifferences is for a put with values that the predecessor read otherwise. Each difference describes one.
@@ -45,20 +75,26 @@ func NoLossWhileUnread(files []string) Check {
 
 // noLoss lets only a destroy delete or replace anything, since doubt may be what causes that.
 func noLoss(doubt diagnose.Problem) Check {
-	return func(s Summary) error {
-		var lost []string
-		for _, c := range s.losses() {
+	check := func(lost losses) error {
+		var lines []string
+		for _, c := range lost.categories {
 			for _, address := range *c.addresses {
-				lost = append(lost, fmt.Sprintf("%-7s  %s", c.verb, address))
+				lines = append(lines, fmt.Sprintf("%-7s  %s", c.verb, address))
 			}
 		}
-		if len(lost) == 0 || s.IsDestroy {
+		if len(lines) == 0 {
 			return nil
 		}
 		return &diagnose.Problem{
-			Summary: fmt.Sprintf("the plan would delete or replace %s, and %s", buildlog.Count(len(lost), "resource"), doubt.Summary),
-			Details: slices.Concat(atMost(doubt.Details, mostLines), atMost(lost, mostLines)),
-			Advice:  doubt.Advice,
+			Summary: fmt.Sprintf("the plan %s %s, and %s", lost.phrase, buildlog.Count(len(lines), "resource"), doubt.Summary),
+			Details: slices.Concat(atMost(doubt.Details, mostLines), atMost(lines, mostLines)),
+			Advice:  doubt.Advice + lost.caveat,
 		}
 	}
+	return OnSummary(func(s Summary) error {
+		if s.IsDestroy {
+			return nil
+		}
+		return s.refuseLosses(check)
+	})
 }

@@ -52,6 +52,19 @@ func (s Summary) DriftReport() []string {
 		section(heading, configured, max(room/2, room-len(outside)))...)
 }
 
+// CheckReport lists the failed check blocks in at most 11 lines.
+func (s Summary) CheckReport() []string {
+	var lines []string
+	for _, check := range s.FailedChecks {
+		line := check.Address
+		if reason := check.reason(); reason != "" {
+			line += ": " + reason
+		}
+		lines = append(lines, line)
+	}
+	return section("Failed checks:", lines, 10)
+}
+
 func (d drift) verb() string {
 	if d.deleted {
 		return "deleted"

@@ -3,11 +3,9 @@ package plan
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
-	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/diagnose"
 )
@@ -32,23 +30,19 @@ func (g Guards) Active() bool {
 
 // Check returns a Problem that lists the addresses if the plan breaks a guard.
 func (g Guards) Check(s Summary) error {
-	patterns := make([]*regexp.Regexp, len(g.Protect))
-	for i, address := range g.Protect {
-		patterns[i] = coverage(address)
-	}
+	return s.refuseLosses(func(lost losses) error { return g.check(lost, s.MovedFrom) })
+}
+
+func (g Guards) check(lost losses, movedFrom map[string]string) error {
+	protect := newAddressSet(g.Protect)
 	var protected, others []string
-	for _, c := range s.losses() {
+	for _, c := range lost.categories {
 		for _, address := range *c.addresses {
 			line := fmt.Sprintf("%-7s  %s", c.verb, address)
-			previous := s.MovedFrom[withoutDeposed(address)]
-			if previous != "" {
+			if previous := movedFrom[withoutDeposed(address)]; previous != "" {
 				line += ", moved from " + previous
 			}
-			// A move must not carry a resource out of its protection.
-			i := slices.IndexFunc(patterns, func(p *regexp.Regexp) bool {
-				return p.MatchString(withoutDeposed(address)) || previous != "" && p.MatchString(previous)
-			})
-			if i >= 0 {
+			if i := protect.index(address, movedFrom); i >= 0 {
 				protected = append(protected, fmt.Sprintf("%s  (`protect`: %s)", line, g.Protect[i]))
 			} else {
 				others = append(others, line)
@@ -72,9 +66,9 @@ func (g Guards) Check(s Summary) error {
 		return nil
 	}
 	return &diagnose.Problem{
-		Summary: "the plan would delete or replace " + strings.Join(faults, ", and "),
+		Summary: fmt.Sprintf("the plan %s %s", lost.phrase, strings.Join(faults, ", and ")),
 		Details: atMost(lines, mostLines),
-		Advice:  "If that is intended, " + strings.Join(fixes, " and ") + " for this put.",
+		Advice:  "If that is intended, " + strings.Join(fixes, " and ") + " for this put." + lost.caveat,
 	}
 }
 
@@ -94,36 +88,4 @@ func (g Guards) Unprotected(entries []string) []string {
 		left = slices.DeleteFunc(left, func(entry string) bool { return pattern.MatchString(strings.TrimSpace(entry)) })
 	}
 	return left
-}
-
-var deposedSuffix = lazy.Regexp(regexp.QuoteMeta(deposedMark) + `\w+\)$`)
-
-func withoutDeposed(address string) string { return deposedSuffix().ReplaceAllString(address, "") }
-
-// coverage compiles an entry of protect. A step without an instance key matches
-// any key, so module.db.aws_db_instance.main covers that resource in module.db[0].
-func coverage(address string) *regexp.Regexp {
-	const anyKey = `(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?`
-	var pattern strings.Builder
-	// A dot separates steps only outside an instance key, and a key in quotes may hold brackets and escaped quotes.
-	inKey, inString, escaped := false, false, false
-	for _, c := range strings.TrimSpace(address) {
-		switch {
-		case c == '*':
-			pattern.WriteString(".*")
-			continue
-		case escaped:
-			escaped = false
-		case inString:
-			escaped, inString = c == '\\', c != '"'
-		case c == '"':
-			inString = true
-		case c == '[' || c == ']':
-			inKey = c == '['
-		case c == '.' && !inKey:
-			pattern.WriteString(anyKey)
-		}
-		pattern.WriteString(regexp.QuoteMeta(string(c)))
-	}
-	return regexp.MustCompile(`(?s)^` + pattern.String() + `(?:$|[.\[])`)
 }

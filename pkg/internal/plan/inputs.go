@@ -12,11 +12,30 @@ type Inputs struct {
 	// Absent are paths that the configuration names and that held no file.
 	Absent []string `json:"absent,omitempty"`
 	// Sets are the fileset calls, of which a new match is a change unless Ignored lists it.
-	Sets    []FileSet `json:"sets,omitempty"`
+	Sets []FileSet `json:"sets,omitempty"`
+	// Covers are further sets of which a new match is a change, such as the globs
+	// of plan_inputs. They also leave out what the put that applies the plan ignores.
+	Covers  []FileSet `json:"covers,omitempty"`
 	Ignored []string  `json:"ignored,omitempty"`
 	// Generated are the files that planning wrote.
 	Generated []File `json:"generated,omitempty"`
 	Lock      *File  `json:"lock,omitempty"`
+	// Others is nil if the plan has no record of the files around its inputs.
+	Others *Others `json:"others,omitempty"`
+}
+
+// Others are the files below Dir that are no inputs, as far as can be told. A change to one gets a warning.
+type Others struct {
+	Dir   string        `json:"dir"`
+	Files []Fingerprint `json:"files,omitempty"`
+}
+
+// Fingerprint tells whether a file has changed, and keeps none of its content.
+type Fingerprint struct {
+	Path string `json:"path"`
+	Size int64  `json:"size"`
+	// Hash is the start of the file's SHA-256. It is empty if the file is compared by its size alone.
+	Hash string `json:"hash,omitempty"`
 }
 
 // File is one file as it was when the plan was made.
@@ -27,6 +46,8 @@ type File struct {
 	SHA256 string `json:"sha256,omitempty"`
 	// Optional marks a file that is not missed when its whole input is not mounted.
 	Optional bool `json:"optional,omitempty"`
+	// Covered marks a file that the configuration does not name, and that is an input because of where it lies.
+	Covered bool `json:"covered,omitempty"`
 	// Kept says whether Content holds the file.
 	Kept    bool   `json:"kept,omitempty"`
 	Content []byte `json:"-"`

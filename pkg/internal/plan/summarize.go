@@ -2,7 +2,6 @@ package plan
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -22,13 +21,15 @@ type summarizer struct {
 	// head holds the plan's versions. Its lists stay empty, since they are read one element at a time.
 	head tfjson.Plan
 	// applyable is true for engines that are too old to say.
-	applyable                bool
-	hasResources, hasActions bool
+	applyable    bool
+	hasResources bool
 	// planned gives the names of the attributes that the plan changes, by address.
 	planned map[string][]string
 	// drifted gives those that changed outside.
 	drifted map[string][]string
 	paths   map[string]bool
+	// other gives the addresses for each action that we do not know.
+	other map[string][]string
 }
 
 // Summarize reads the output of `show -json` for a plan, one resource at a
@@ -37,7 +38,7 @@ type summarizer struct {
 func Summarize(planJSON io.Reader) (Summary, error) {
 	z := summarizer{
 		in: jsonscan.New(planJSON), applyable: true,
-		planned: map[string][]string{}, drifted: map[string][]string{}, paths: map[string]bool{},
+		planned: map[string][]string{}, drifted: map[string][]string{}, paths: map[string]bool{}, other: map[string][]string{},
 		summary: Summary{
 			MovedFrom: map[string]string{}, Variables: map[string]json.RawMessage{},
 			managed: map[string]bool{}, drift: map[string]drift{},
@@ -56,10 +57,6 @@ func Summarize(planJSON io.Reader) (Summary, error) {
 
 func (z *summarizer) readPlan() error {
 	variable := func(name string) error { return readVariable(z.in, name, z.summary.Variables) }
-	action := func() error {
-		z.hasActions = true
-		return z.in.Skip()
-	}
 	priorValues := func() error { return z.in.Member("root_module", z.readPriorModule) }
 	err := z.in.Pick(jsonscan.Members{
 		"format_version":     z.in.Into(&z.head.FormatVersion),
@@ -67,7 +64,8 @@ func (z *summarizer) readPlan() error {
 		"output_changes":     func() error { return z.in.Object(z.readOutput) },
 		"applyable":          z.in.Into(&z.applyable),
 		"variables":          func() error { return z.in.Object(variable) },
-		"action_invocations": func() error { return z.in.Array(action) },
+		"action_invocations": func() error { return z.in.Array(z.readAction) },
+		"checks":             func() error { return z.in.Array(z.readCheck) },
 		"resource_changes":   func() error { return z.readChanges(z.addChange) },
 		"resource_drift":     func() error { return z.readChanges(z.addDrift) },
 		"prior_state":        func() error { return z.in.Member("values", priorValues) },
@@ -126,15 +124,23 @@ func (z *summarizer) addChange(address string, change resourceChange) error {
 		tfjson.ActionCreate: &s.Create, tfjson.ActionUpdate: &s.Update,
 		tfjson.ActionDelete: &s.Delete, tfjson.ActionForget: &s.Forget,
 	}
+	if slices.ContainsFunc(actions, func(action tfjson.Action) bool { return lists[action] == nil }) {
+		words := inWords(actions)
+		z.other[words] = append(z.other[words], address)
+		return nil
+	}
 	for _, action := range actions {
-		list := lists[action]
-		if list == nil {
-			// Guards must not pass a change that they do not understand.
-			return fmt.Errorf("it plans the unknown action %.20q for %s", action, address)
-		}
-		*list = append(*list, address)
+		*lists[action] = append(*lists[action], address)
 	}
 	return nil
+}
+
+func inWords(actions tfjson.Actions) string {
+	var words []string
+	for _, action := range actions {
+		words = append(words, string(action))
+	}
+	return strings.Join(words, " and ")
 }
 
 func (z *summarizer) addDrift(address string, change resourceChange) error {
@@ -144,6 +150,14 @@ func (z *summarizer) addDrift(address string, change resourceChange) error {
 		z.drifted[address] = changed
 	}
 	return nil
+}
+
+func (z *summarizer) readAction() error {
+	var trigger string
+	readTrigger := func() error { return z.in.Member("triggering_resource_address", z.in.Into(&trigger)) }
+	err := z.in.Member("lifecycle_action_trigger", readTrigger)
+	z.summary.actionTriggers = append(z.summary.actionTriggers, trigger)
+	return err
 }
 
 func (z *summarizer) readOutput(name string) error {
@@ -234,12 +248,13 @@ func (z *summarizer) finish() Summary {
 		}
 		s.drift[address] = d
 	}
+	for _, action := range slices.Sorted(maps.Keys(z.other)) {
+		s.Other = append(s.Other, OtherChanges{Action: action, Addresses: z.other[action]})
+	}
 	s.normalize()
 
 	// A plan lists every resource, if only to say that it stays as it is, unless it is made with -refresh-only.
-	// Recording drift is all that such a plan does, so only there is drift a change.
-	refreshOnly := !z.hasResources && z.applyable
-	changesResources := slices.ContainsFunc(s.categories(), func(c category) bool { return len(*c.addresses) > 0 })
-	s.HasChanges = changesResources || len(s.Outputs) > 0 || z.hasActions || refreshOnly && len(s.Drifted) > 0
+	s.refreshOnly = !z.hasResources && z.applyable
+	s.HasChanges = s.listsChanges()
 	return s
 }

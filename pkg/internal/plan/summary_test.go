@@ -59,12 +59,35 @@ func TestSummarizeRefusesWhatItCannotRead(t *testing.T) {
 	for _, text := range []string{
 		"", "null", "{}", "Error: s3cret", `{"format_version":"2.0"}`, `{"format_version":"1.0","resource_changes":[{"address":"a.b"`,
 		`{"format_version":"1.0","resource_changes":[{"change":{"actions":"s3cret"}}]}`,
-		`{"format_version":"1.0","resource_changes":[{"change":{"actions":["obliterate"]}}]}`,
 	} {
 		if _, err := Summarize(strings.NewReader(text)); err == nil || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%s: %v", text, err)
 		}
 	}
+}
+
+func TestAnUnknownActionIsShownAsItIs(t *testing.T) {
+	s := summarize(t, []byte(`{"format_version": "1.2", "resource_changes": [
+	  {"address": "a.z", "change": {"actions": ["archive"]}},
+	  {"address": "a.y", "change": {"actions": ["archive"]}},
+	  {"address": "a.x", "change": {"actions": ["create", "archive"]}}]}`))
+	assert.Equal(t, s.HasChanges, true)
+	assert.Equal(t, s.Counts(), "2 to archive, 1 to create and archive")
+	assert.Equal(t, s.DriftReport()[1], "  archive a.y")
+	assert.Equal(t, strings.Contains(string(s.Markdown(Heading{}, nil, Text{})), "**`archive` (2)**\n\n- `a.y`\n- `a.z`\n"), true)
+	published, _ := json.Marshal(s.Masked(strings.ToUpper).Other)
+	assert.Equal(t, string(published), `[{"action":"archive","addresses":["A.Y","A.Z"]},{"action":"create and archive","addresses":["A.X"]}]`)
+	assert.Equal(t, s.Other[0].Addresses, []string{"a.y", "a.z"})
+}
+
+func TestAnUnknownActionStopsOnlyAGuardThatDependsOnIt(t *testing.T) {
+	s := summarize(t, []byte(`{"format_version": "1.2", "resource_changes": [
+	  {"address": "a.odd", "change": {"actions": ["archive"]}},
+	  {"address": "a.old", "change": {"actions": ["delete"]}}]}`))
+	assert.Equal(t, Guards{Protect: []string{"a.db"}, MaxDestroy: new(2)}.Check(s), nil)
+	assert.Mentions(t, Guards{Protect: []string{"a.odd"}}.Check(s), "may delete or replace 1 resource that `protect` covers", "archive  a.odd", "does not know")
+	assert.Mentions(t, Guards{MaxDestroy: new(1)}.Check(s), "may delete or replace 2 resources where `max_destroy` allows 1")
+	assert.Mentions(t, NoLossWhileUnread([]string{"a.tofu"})(t.Context(), Reviewed{Summary: Summary{Other: s.Other}}), "may delete or replace 1 resource", "archive  a.odd")
 }
 
 func TestProtect(t *testing.T) {
@@ -126,7 +149,7 @@ func TestMaxDestroy(t *testing.T) {
 
 func TestMarkdown(t *testing.T) {
 	s := Summary{HasChanges: true, Create: []string{"a.b[\"`<img>\"]"}, Delete: []string{"a.old"}}
-	assert.Equal(t, string(s.Markdown("<b>\nprod", "\x1b[1m  + x = \"\n```\n</details>\"\n")), strings.Join([]string{
+	assert.Equal(t, string(s.Markdown(Heading{EnvName: "<b>\nprod"}, nil, readText(t, "\x1b[1m  + x = \"\n```\n</details>\"\n"))), strings.Join([]string{
 		"### Plan for `<b> prod`: 1 to create, 1 to delete", "",
 		"> [!CAUTION]", "> This plan destroys **1 existing resource**.", "",
 		"**Delete (1)**", "", "- `a.old`", "",
@@ -145,9 +168,21 @@ func TestReportsStayBounded(t *testing.T) {
 		HasChanges: true, Create: many, Update: many, Replace: many, Delete: many,
 		Import: many, Move: many, Forget: many, Drifted: many, Outputs: many,
 	}
+	var results []CheckResult
+	text := ""
+	for _, name := range many {
+		s.FailedChecks = append(s.FailedChecks, FailedCheck{Address: name, Messages: []string{name}})
+		results = append(results, NewCheckResult(name, name, name))
+	}
+	for _, name := range many[:200] {
+		text += "  # " + name + " has changed\n"
+	}
+	long := many[199]
+	heading := Heading{EnvName: long, PlanName: long, Root: long, Build: long}
+	assert.Equal(t, len(s.CheckReport()), 11)
 	assert.Equal(t, len(s.DriftReport()), 12)
 	for _, unit := range []string{"`", "é", "  + line\n"} {
-		page := s.Markdown("prod", strings.Repeat(unit, 200_000))
+		page := s.Markdown(heading, results, readText(t, text+strings.Repeat(unit, 200_000)))
 		if len(page) > markdownLimit || !utf8.Valid(page) || !bytes.HasSuffix(page, []byte("`plan.txt`.\n\n</details>\n")) {
 			t.Errorf("%q: %d bytes, ending in %q", unit, len(page), page[len(page)-80:])
 		}

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/environ"
 )
 
@@ -24,7 +25,7 @@ const cacheVariable = "TF_PLUGIN_CACHE_DIR"
 func (i Installer) cacheDir() string {
 	config, _ := i.lookup().load() // the engine reports a configuration that cannot be read
 	configured := os.Expand(config.text("plugin_cache_dir"), i.Env.Get)
-	return environ.Resolve(i.ModuleDir, cmp.Or(i.Env.Get(cacheVariable), configured))
+	return fspath.Resolve(i.ModuleDir, cmp.Or(i.Env.Get(cacheVariable), configured))
 }
 
 // suspectsCache reports whether init deserves another try without the plugin cache. The engines word a bad
@@ -38,7 +39,7 @@ func (i Installer) suspectsCache(initErr error, started time.Time) bool {
 		return transient(initErr) == ""
 	}
 	return slices.ContainsFunc(i.cacheLinks(), func(dir string) bool {
-		return !slices.ContainsFunc(glob(dir, "terraform-provider-*"), isProgram) || hasLeftovers(dir, started)
+		return !hasProgram(dir) || hasLeftovers(dir, started)
 	})
 }
 
@@ -92,6 +93,10 @@ func hasLeftovers(dir string, started time.Time) bool {
 		}
 	}
 	return older && newer
+}
+
+func hasProgram(dir string) bool {
+	return slices.ContainsFunc(glob(dir, "terraform-provider-*"), isProgram)
 }
 
 // isProgram reports whether a file is an executable script, or an executable that was not cut short.

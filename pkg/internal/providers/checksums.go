@@ -2,15 +2,15 @@ package providers
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"golang.org/x/mod/sumdb/dirhash"
 
+	"terraform-resource/internal/files"
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/environ"
 )
 
@@ -26,7 +26,7 @@ func (i Installer) checksumsAt(ctx context.Context, from source, entry locked, p
 	var hashes []string
 	var err error
 	dir := filepath.Join(from.location, entry.Address, entry.Version, platform)
-	unpacked := from.kind == filesystemMirror && isDir(dir)
+	unpacked := from.kind == filesystemMirror && fspath.IsDir(dir)
 	switch {
 	case unpacked:
 		var hash string
@@ -59,14 +59,8 @@ func hashZip(path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	sum := sha256.New()
-	_, err = io.Copy(sum, file)
-	return []string{content, fmt.Sprintf("%s%x", zipScheme, sum.Sum(nil))}, err
+	sum, err := files.SHA256(path)
+	return []string{content, zipScheme + sum}, err
 }
 
 // lockInScratch leaves discovery, tokens and signatures to the engine. The scratch
@@ -77,28 +71,37 @@ func (i Installer) lockInScratch(ctx context.Context, from source, entry locked,
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	module := fmt.Sprintf("terraform {\n  required_providers {\n    locked = { source = %q, version = %q }\n  }\n}\n", entry.Address, entry.Version)
-	if err := os.WriteFile(filepath.Join(dir, "main.tf"), []byte(module), 0o600); err != nil {
+	if err := writeScratchModule(dir, entry); err != nil {
 		return nil, err
 	}
-	env := i.scratchEnviron(from)
+	var flags environ.Flags
+	if from.kind == networkMirror {
+		// The URL may hold credentials, and any process can read a command line.
+		flags = append(flags, environ.Valued("net-mirror", strings.TrimSuffix(from.location, "/")+"/"))
+	}
+	env := scratchEnviron(i.Env, i.ModuleDir).WithOnlyFlags("providers lock", flags)
 	err = i.retry(ctx, "providers lock", func() error {
 		return i.Engine.Run(ctx, dir, env, "providers", "lock", "-no-color", "-platform="+platform)
 	})
 	return readLock(dir)[entry.Address].Hashes, err
 }
 
-// scratchEnviron drops what belongs to the user's module, and keeps relative paths working in another directory.
-func (i Installer) scratchEnviron(from source) environ.Environ {
-	var flags environ.Flags
-	if from.kind == networkMirror {
-		// The URL may hold credentials, and any process can read a command line.
-		flags = append(flags, environ.Valued("net-mirror", strings.TrimSuffix(from.location, "/")+"/"))
+// writeScratchModule writes a module that requires the locked versions, and nothing else.
+func writeScratchModule(dir string, entries ...locked) error {
+	var required strings.Builder
+	for n, entry := range entries {
+		fmt.Fprintf(&required, "    locked%d = { source = %q, version = %q }\n", n, entry.Address, entry.Version)
 	}
-	env := i.Env.WithOnlyFlags("providers lock", flags).Without("TF_DATA_DIR", "TF_WORKSPACE", "TF_ENCRYPTION", cacheVariable)
+	module := "terraform {\n  required_providers {\n" + required.String() + "  }\n}\n"
+	return os.WriteFile(filepath.Join(dir, "main.tf"), []byte(module), 0o600)
+}
+
+// scratchEnviron drops what belongs to the user's module, and keeps paths that start at workDir working in another directory.
+func scratchEnviron(env environ.Environ, workDir string) environ.Environ {
+	env = env.WithOnlyFlags("init", nil).Without("TF_DATA_DIR", "TF_WORKSPACE", "TF_ENCRYPTION", cacheVariable)
 	for _, name := range []string{"TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG", "SSL_CERT_FILE", "NETRC"} {
 		if env.Has(name) {
-			env = env.Set(name, environ.Resolve(i.ModuleDir, env.Get(name)))
+			env = env.Set(name, fspath.Resolve(workDir, env.Get(name)))
 		}
 	}
 	return env.Set("CHECKPOINT_DISABLE", "1")

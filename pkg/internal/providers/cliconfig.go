@@ -14,6 +14,7 @@ import (
 
 	svchost "github.com/hashicorp/terraform-svchost"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/toolchain"
@@ -122,7 +123,7 @@ func directoryBlock(dir string) setting {
 
 func mirrorBlock(mirror string) (setting, error) {
 	if filepath.IsAbs(mirror) {
-		if !isDir(mirror) {
+		if !fspath.IsDir(mirror) {
 			return setting{}, &diagnose.Problem{
 				Summary: "`provider_mirror` is not a directory",
 				Details: []string{mirror},

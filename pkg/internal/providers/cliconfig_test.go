@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/environ"
@@ -61,7 +62,7 @@ func TestMirrorKeepsWhatTheHomeDirectoryGave(t *testing.T) {
 		b.install()
 		b.wantInstalled(ours)
 		b.wantInstalled(vendored)
-		if !exists(filepath.Join(cache, b.address())) {
+		if !fspath.Exists(filepath.Join(cache, b.address())) {
 			b.t.Error("plugin_cache_dir was lost")
 		}
 	})

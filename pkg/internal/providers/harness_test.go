@@ -57,7 +57,7 @@ type build struct {
 
 func eachEngine(t *testing.T, engines []testenv.Engine, test func(*build)) {
 	t.Parallel()
-	for _, engine := range engines {
+	for _, engine := range testenv.Sample(t.Name(), engines) {
 		t.Run(engine.String(), func(t *testing.T) {
 			t.Parallel()
 			test(newBuild(t, engine))

@@ -2,6 +2,7 @@ package providers
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"time"
 
@@ -11,13 +12,17 @@ import (
 	"terraform-resource/pkg/internal/toolchain"
 )
 
-// Engine runs the engine for an Installer. The error of a failed run has a
-// method Stderr() string, which errors.As can find.
+// Runner runs the engine. The error of a failed run has a method Stderr() string, which errors.As can find.
+type Runner interface {
+	// Run runs a command in dir, with exactly the variables of env.
+	Run(ctx context.Context, dir string, env environ.Environ, args ...string) error
+}
+
+// Engine runs the engine for an Installer.
 type Engine interface {
+	Runner
 	// Init runs init in the module, with -plugin-dir if there is one.
 	Init(ctx context.Context, o InitOptions) error
-	// Run runs any other command in dir, with exactly the variables of env.
-	Run(ctx context.Context, dir string, env environ.Environ, args ...string) error
 }
 
 // InitOptions are what varies between runs of init.
@@ -54,6 +59,10 @@ func (i Installer) Install(ctx context.Context) (environ.Environ, error) {
 			Advice:  "Remove -upgrade and -lockfile from `env.TF_CLI_ARGS_init` and `env.TF_CLI_ARGS`, and choose with `lockfile` alone.",
 		}
 	}
+	linked, err := i.linkFromImage()
+	if err != nil {
+		return i.Env, fmt.Errorf("using the providers of the image: %w", err)
+	}
 	var committed lock
 	if i.Release.Features().LockFile && !i.upgrade() {
 		committed = readLock(i.ModuleDir)
@@ -62,16 +71,31 @@ func (i Installer) Install(ctx context.Context) (environ.Environ, error) {
 		return i.Env, err
 	}
 
-	env := i.Env
-	lockText, started := lockBytes(i.ModuleDir), time.Now()
-	err := i.initAndReconcile(ctx, env)
-	if ctx.Err() == nil && i.suspectsCache(err, started) {
-		env, err = i.initWithoutCache(ctx, lockText)
+	env, err := i.fetch(ctx)
+	if err != nil && ctx.Err() == nil {
+		sound, unlinkErr := i.unlinkDamaged(linked)
+		if unlinkErr == nil && len(sound) < len(linked) {
+			linked = sound
+			env, err = i.fetch(ctx)
+		}
 	}
 	if err != nil {
 		return i.Env, err
 	}
-	return env, i.reviewLock(committed)
+	if err := i.refuseDamaged(linked); err != nil {
+		return i.Env, err
+	}
+	return env, i.reviewLock(committed, linked)
+}
+
+// fetch runs init, and goes without the plugin cache if that may be at fault. It returns the environment that worked.
+func (i Installer) fetch(ctx context.Context) (environ.Environ, error) {
+	lockText, started := lockBytes(i.ModuleDir), time.Now()
+	err := i.initAndReconcile(ctx, i.Env)
+	if ctx.Err() == nil && i.suspectsCache(err, started) {
+		return i.initWithoutCache(ctx, lockText)
+	}
+	return i.Env, err
 }
 
 // initAndReconcile runs init until it works, or fails for anything but a checksum that may be added.

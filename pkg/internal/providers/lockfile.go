@@ -58,19 +58,28 @@ func lockBytes(dir string) []byte {
 
 // readLock returns nothing for a missing or broken file, which is the engine's to report.
 func readLock(dir string) lock {
-	file, faults := hclsyntax.ParseConfig(lockBytes(dir), lockName, hcl.InitialPos)
+	entries, _ := parseLock(lockBytes(dir), lockName)
+	return entries
+}
+
+// parseLock passes over what a later engine may add to the format.
+func parseLock(text []byte, name string) (lock, error) {
+	file, faults := hclsyntax.ParseConfig(text, name, hcl.InitialPos)
+	if faults.HasErrors() {
+		return nil, faults
+	}
 	var content struct {
 		Providers []locked `hcl:"provider,block"`
 		Rest      hcl.Body `hcl:",remain"`
 	}
-	if faults.HasErrors() || gohcl.DecodeBody(file.Body, nil, &content).HasErrors() {
-		return nil
+	if faults := gohcl.DecodeBody(file.Body, nil, &content); faults.HasErrors() {
+		return nil, faults
 	}
 	entries := lock{}
 	for _, entry := range content.Providers {
 		entries[entry.Address] = entry
 	}
-	return entries
+	return entries, nil
 }
 
 // writeLock sets the version and checksums of entries, and keeps all else in the file.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hashicorp/hcl/hcl/parser"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/toolchain"
@@ -26,7 +27,7 @@ type lookup struct {
 }
 
 // path returns the path in a variable, or "".
-func (l lookup) path(variable string) string { return environ.Resolve(l.workDir, l.env.Get(variable)) }
+func (l lookup) path(variable string) string { return fspath.Resolve(l.workDir, l.env.Get(variable)) }
 
 func (l lookup) home() string {
 	if home := l.path("HOME"); home != "" {
@@ -46,12 +47,12 @@ func (l lookup) files() []string {
 	main, dir := filepath.Join(l.home(), ".terraformrc"), filepath.Join(l.home(), ".terraform.d")
 	if l.kind == toolchain.OpenTofu {
 		xdg := l.path("XDG_CONFIG_HOME")
-		if tofurc := filepath.Join(l.home(), ".tofurc"); exists(tofurc) {
+		if tofurc := filepath.Join(l.home(), ".tofurc"); fspath.Exists(tofurc) {
 			main = tofurc
-		} else if xdg != "" && !exists(main) {
+		} else if xdg != "" && !fspath.Exists(main) {
 			main = filepath.Join(xdg, "opentofu", "tofurc")
 		}
-		if xdg != "" && !exists(dir) {
+		if xdg != "" && !fspath.Exists(dir) {
 			dir = filepath.Join(xdg, "opentofu")
 		}
 	}
@@ -102,7 +103,7 @@ func (l lookup) impliedMirrors() settings {
 	}
 	var mirrors settings
 	for _, dir := range dirs {
-		if isDir(dir) {
+		if fspath.IsDir(dir) {
 			mirrors = append(mirrors, directoryBlock(dir))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/state"
 	"terraform-resource/pkg/internal/toolchain"
 )
@@ -39,21 +40,24 @@ func (i Installer) carryOverVersions(committed lock) error {
 }
 
 // reviewLock covers the cases in which init succeeds although the lock file
-// does not vouch for what was installed.
-func (i Installer) reviewLock(committed lock) error {
+// does not vouch for what was installed. The linked entries are verified already,
+// and were put in place whether or not the module needs them.
+func (i Installer) reviewLock(committed, linked lock) error {
 	var uncovered []locked
 	for _, entry := range committed.sorted() {
 		dir := i.packageDir(entry.Address, entry.Version)
+		_, fromImage := linked[entry.Address]
+		fetched := fspath.Exists(dir) && !fromImage
 		twin, hasTwin := committed.openTofuTwin(entry)
 		switch {
-		case i.Release.Kind == toolchain.OpenTofu && hasTwin && !exists(dir) && exists(i.packageDir(twin, entry.Version)):
+		case i.Release.Kind == toolchain.OpenTofu && hasTwin && !fetched && fspath.Exists(i.packageDir(twin, entry.Version)):
 			if i.readonly() {
 				uncovered = append(uncovered, locked{Address: twin, Version: entry.Version})
 				continue
 			}
 			i.Log.Warnf("%s was written by Terraform. %s keeps version %s, but OpenTofu's packages have other checksums, so the lock file did not verify it. To fix the repository, run `%s` and commit the result.",
 				lockName, twin, entry.Version, i.lockCommand(source{}))
-		case !exists(dir) || len(entry.Hashes) == 0: // the provider is not in use, or the entry claims nothing
+		case !fetched || len(entry.Hashes) == 0: // there is nothing to check, or the entry claims nothing
 		case i.readonly():
 			// Init can verify a zip by its zh: checksum, but plan checks the unpacked files.
 			hash, err := hashDir(dir)

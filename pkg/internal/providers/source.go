@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/internal/fspath"
 )
 
 // platform is this machine's, as the engines spell it.
@@ -79,7 +79,7 @@ func (i Installer) sources(address string) []source {
 		included := len(include) == 0 || slices.ContainsFunc(include, matches)
 		excluded := slices.ContainsFunc(method.body.strings("exclude"), matches)
 		if method.name != devOverrides && included && !excluded {
-			location := cmp.Or(method.body.text("url"), environ.Resolve(i.ModuleDir, method.body.text("path")))
+			location := cmp.Or(method.body.text("url"), fspath.Resolve(i.ModuleDir, method.body.text("path")))
 			sources = append(sources, source{kind: method.name, location: location})
 		}
 	}

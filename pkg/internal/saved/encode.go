@@ -74,6 +74,9 @@ func Encode(w io.Writer, m Manifest, forms Forms, passphrase string) error {
 	// out remembers a write error until Flush.
 	out := bufio.NewWriterSize(w, 64<<10)
 	fmt.Fprint(out, head(newLineage(), 1))
+	if err := writeLabel(out, m.Label); err != nil {
+		return err
+	}
 	for i, output := range outputs {
 		if i > 0 {
 			fmt.Fprint(out, ",")

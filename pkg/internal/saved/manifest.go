@@ -20,6 +20,9 @@ const Format = 1
 
 // Manifest says how a saved plan was made and what it depends on.
 type Manifest struct {
+	// Label is stored apart from the rest, so Decode leaves it empty.
+	Label Label `json:"-"`
+
 	Format        int    `json:"format"`
 	Checksum      string `json:"checksum"` // SHA-256 of the plan file, in hex
 	Action        string `json:"action"`
@@ -35,8 +38,12 @@ type Manifest struct {
 	Created time.Time         `json:"created"`
 	Inputs  plan.Inputs       `json:"inputs"`
 	Summary plan.Summary      `json:"summary"`
+	// Tokens are those in the plan's copy of the backend's settings that will expire.
+	Tokens []Token `json:"tokens,omitempty"`
 	// ImportBlocks are the entries of import_files that the plan makes.
 	ImportBlocks []state.Import `json:"import_blocks,omitempty"`
+	// PlanChecks are the results of plan_checks in the put that made the plan.
+	PlanChecks []plan.CheckResult `json:"plan_checks,omitempty"`
 }
 
 // Build identifies the Concourse build that made a plan.

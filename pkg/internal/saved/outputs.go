@@ -12,6 +12,7 @@ const (
 	planOutput     = "plan_content"
 	jsonOutput     = "plan_content_json"
 	manifestOutput = "plan_manifest"
+	labelOutput    = "plan_about"
 )
 
 func isPlanOutput(name string) bool {
@@ -21,7 +22,7 @@ func isPlanOutput(name string) bool {
 // Holds reports whether a state with these outputs and resource types is a
 // saved plan, ours or the predecessor's. An empty state is not.
 func Holds(outputNames, resourceTypes []string) bool {
-	foreignOutput := slices.ContainsFunc(outputNames, func(name string) bool { return !isPlanOutput(name) })
+	foreignOutput := slices.ContainsFunc(outputNames, func(name string) bool { return !isPlanOutput(name) && name != labelOutput })
 	foreignType := slices.ContainsFunc(resourceTypes, func(name string) bool { return name != "stateful_string" })
 	return slices.Contains(outputNames, planOutput) && !foreignOutput && !foreignType
 }

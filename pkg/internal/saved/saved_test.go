@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -205,14 +204,6 @@ func TestHolds(t *testing.T) {
 	assert.Equal(t, Holds(nil, nil), false)
 }
 
-func allocated(work func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
-}
-
 func TestLargePlansAreNotCopied(t *testing.T) {
 	const size, budget = 50 << 20, 8 << 20
 	noise := func() io.Reader { return io.LimitReader(rand.NewChaCha8([32]byte{}), size) }
@@ -220,7 +211,7 @@ func TestLargePlansAreNotCopied(t *testing.T) {
 		strings.Repeat("x", size) + `"}}}]}`
 	state := bytes.NewBuffer(make([]byte, 0, size*3/2))
 
-	used := allocated(func() {
+	used := assert.Allocated(func() {
 		s, err := plan.Summarize(strings.NewReader(planJSON))
 		assert.Equal(t, s.Create, []string{"a.b"})
 		if err := errors.Join(err, Encode(state, Manifest{}, forms(noise()), "")); err != nil {

@@ -46,17 +46,16 @@ func (s *Plan) Unpack(path string, action config.Action) (Unpacked, error) {
 }
 
 // Origin says in one sentence where the plan comes from.
-func (u Unpacked) Origin() string {
-	if u.Foreign {
-		return fmt.Sprintf("Plan %.12s was saved by the predecessor, so its inputs and backend cannot be verified.", u.Stored.Checksum)
+func (s *Plan) Origin() string {
+	m := s.Manifest
+	if m == nil {
+		return fmt.Sprintf("Plan %.12s was saved by the predecessor, so its inputs and backend cannot be verified.", s.Checksum)
 	}
 	maker := "a put outside Concourse"
-	if b := u.Build; b.Job != "" {
-		maker = fmt.Sprintf("build %s/%s/%s #%s", b.Team, b.Pipeline, b.Job, b.Name)
-	} else if b.ID != "" {
-		maker = "build " + b.ID
+	if label := m.Build.Label(); label != "" {
+		maker = "build " + label
 	}
-	return fmt.Sprintf("Plan %.12s was made by %s at %s: %s.", u.Stored.Checksum, maker, u.Created.UTC().Format(time.RFC3339), u.Summary.Counts())
+	return fmt.Sprintf("Plan %.12s was made by %s at %s: %s.", s.Checksum, maker, m.Created.UTC().Format(time.RFC3339), m.Summary.Counts())
 }
 
 // JSON reads the engine's JSON form of the plan.

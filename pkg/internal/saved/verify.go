@@ -6,13 +6,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/state"
 )
 
-// The functions in this file refuse a plan whose world has changed. name is the environment's.
+// The functions in this file refuse a plan whose world has changed. name is the environment's, and title comes from Title.
 
 // PlanAgain starts the advice of such a refusal.
 const PlanAgain = "The plan is still in place. Run the plan job again"
@@ -26,9 +27,36 @@ func (s *Plan) VerifyChecksum(name, reviewed string) error {
 		reviewed = "something that is not a checksum"
 	}
 	return &diagnose.Problem{
-		Summary: fmt.Sprintf("the saved plan for %q is not the one in plan_checksum_file", name),
+		Summary: fmt.Sprintf("the saved plan for %q is not the one in `plan_checksum_file`", name),
 		Details: []string{"reviewed  " + reviewed, "saved     " + s.Checksum},
 		Advice:  "A later plan has replaced it, and is still in place. Review that one, or run the plan job again.",
+	}
+}
+
+// VerifyAge refuses a plan that is older than limit, unless that is zero.
+func (s *Plan) VerifyAge(title string, limit time.Duration) error {
+	problem := &diagnose.Problem{Summary: fmt.Sprintf("the saved %s is older than `max_plan_age`", title), Advice: PlanAgain + "."}
+	switch {
+	case limit == 0:
+		return nil
+	case s.Manifest == nil:
+		problem.Summary = fmt.Sprintf("the saved %s does not say when it was made, so it may be older than `max_plan_age`", title)
+	case time.Since(s.Manifest.Created) <= limit:
+		return nil
+	default:
+		problem.Details = []string{"It was made at " + s.Manifest.Created.UTC().Format(time.RFC3339) + "."}
+	}
+	return problem
+}
+
+// VerifyLineage refuses a plan for another state altogether. Where either side had no state yet, nothing tells.
+func (s *Plan) VerifyLineage(title string, current *state.Snapshot) error {
+	if s.Manifest == nil || s.Manifest.Lineage == "" || current.Empty() || s.Manifest.Lineage == current.Lineage {
+		return nil
+	}
+	return &diagnose.Problem{
+		Summary: fmt.Sprintf("the saved %s was made against a state of another lineage", title),
+		Advice:  PlanAgain + ".",
 	}
 }
 

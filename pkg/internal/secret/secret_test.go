@@ -50,3 +50,25 @@ func TestAPortIsNoPassword(t *testing.T) {
 		t.Error(found)
 	}
 }
+
+func TestWholePasswordsInURLsAndConnectionStrings(t *testing.T) {
+	for text, want := range map[string]string{
+		`cache.test:6380,password=the-secret=,ssl=True`:            "the-secret=",
+		`Driver={x};Pwd={the;secret};Uid=me`:                       "the;secret",
+		`Server=db; Password=the whole secret;Database=app`:        "the whole secret",
+		`host=db password='the\'secret' dbname=app`:                `the\'secret`,
+		`Endpoint=https://config.test;Id=ab;Secret=the-secret=`:    "the-secret=",
+		`-Ddb.password=the-secret -Xmx1g`:                          "the-secret",
+		`http://proxy.test:8080/,https://app:the-secret@db.test`:   "the-secret",
+		`https://a:first@a.test,https://b:the-secret@b.test`:       "the-secret",
+		`postgres://app:the-secret@db.test/app?user=me@home`:       "the-secret",
+		`postgres://app:the@secret@db.test/app`:                    "the@secret",
+		`nats://the-secret-in-place-of-a-user@bus.test`:            "the-secret-in-place-of-a-user",
+		`https://the-secret-for-a-user:x-oauth-basic@git.test/app`: "the-secret-for-a-user",
+		`https://api.test/?subscription-key=the-secret`:            "the-secret",
+	} {
+		if found := Naming(Variable).In("settings", text); !slices.Contains(found, want) {
+			t.Errorf("in %s, found only %q", text, found)
+		}
+	}
+}

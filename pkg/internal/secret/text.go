@@ -10,13 +10,15 @@ import (
 )
 
 var (
-	urlUser = lazy.Regexp(`(\w*)://([^\s/:@]*)(?::(\S*))?@`)
+	// urlUser matches what follows "://". A careless password may hold an @, and so may the rest of the URL.
+	urlUser = lazy.Regexp(`^([^\s/:@]*)(?::(\S*))?@`)
+	// containerScheme is that of Azure's URLs, which have a container in the place of the user.
+	containerScheme = lazy.Regexp(`(?i)(abfs|wasb)s?$`)
 	// portAndPath is what looks like a password in oci://host:5000/image@sha256.
 	portAndPath    = lazy.Regexp(`^\d+/`)
 	queryParameter = lazy.Regexp(`[?&]([\w.-]+)=([^\s&#"']+)`)
 	// A query also has a signed URL's signature, and Google's plain `key`, which is no path.
-	queryOnlySecret    = lazy.Regexp(`(?i)^[?&](([\w-]*[-_])?(sig|signature|authorization)=|key=[\w-]+$)`)
-	connectionPassword = lazy.Regexp(`(?i)(?:^|[;\s])(?:\w*password|pwd|\w*(?:account|access)key)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;]+))`)
+	queryOnlySecret = lazy.Regexp(`(?i)^[?&](([\w-]*[-_])?(sig|signature|sas|authorization|(subscription|auth|app|application)[-_]?key)=|key=[\w-]+$)`)
 	// assignment is looser. It also finds secret_key=x in a flag, and passphrase = "x" in HCL.
 	assignment = lazy.Regexp(`(?i)(passw\w*|passphrase|pwd|secret\w*|token|sig|signature|\w*key)"?\s*[=:]\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s&;"']+))`)
 )
@@ -30,14 +32,9 @@ func inURLs(text string) []string {
 		return nil
 	}
 	var found []string
-	for _, match := range urlUser().FindAllStringSubmatch(text, -1) {
-		scheme, user, password := match[1], match[2], match[3]
-		switch {
-		case password != "" && !portAndPath().MatchString(password):
-			found = append(found, password, BasicAuth(user, password))
-		case password == "" && len(user) >= shortestToken && strings.HasPrefix(scheme, "http"): // Azure's abfss:// has a container there
-			found = append(found, user)
-		}
+	parts := strings.Split(text, "://")
+	for i, part := range parts[1:] {
+		found = append(found, inLogin(parts[i], part)...)
 	}
 	for _, match := range queryParameter().FindAllStringSubmatch(text, -1) {
 		if Variable(match[1]) || queryOnlySecret().MatchString(match[0]) {
@@ -47,14 +44,21 @@ func inURLs(text string) []string {
 	return withUnescaped(found)
 }
 
-// inConnectionString returns the passwords in a text such as "Server=db;Password=x" or "host=db password=x".
-func inConnectionString(text string) []string {
-	if !strings.Contains(text, "=") {
+// inLogin returns the secrets in one URL's login, given the text before and after its "://".
+func inLogin(before, after string) []string {
+	match := urlUser().FindStringSubmatch(after)
+	if match == nil {
 		return nil
 	}
+	user, password := match[1], match[2]
 	var found []string
-	for _, match := range connectionPassword().FindAllStringSubmatch(text, -1) {
-		found = append(found, match[1]+match[2]+match[3])
+	userIsToken := password == "" || password == "x-oauth-basic"
+	if userIsToken && len(user) >= shortestToken && !containerScheme().MatchString(before) {
+		found = append(found, user)
+	}
+	if password != "" && !portAndPath().MatchString(password) {
+		shortest, _, _ := strings.Cut(password, "@")
+		found = append(found, password, BasicAuth(user, password), shortest, BasicAuth(user, shortest))
 	}
 	return found
 }

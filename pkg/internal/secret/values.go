@@ -21,10 +21,16 @@ func Decode(text string) any {
 // document returns the object or list that text spells in JSON, or nil. The engine
 // prints such a string as jsonencode({...}), so its whole text never appears, but its parts do.
 func document(text string) any {
-	if start := strings.TrimSpace(text); !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "[") {
+	if !MayBeDocument(text) {
 		return nil
 	}
 	return Decode(text)
+}
+
+// MayBeDocument reports whether text starts as a JSON object or list does.
+func MayBeDocument(text string) bool {
+	start := strings.TrimSpace(text)
+	return strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")
 }
 
 // Strings returns the strings and numbers at any depth of a decoded JSON value.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -19,11 +20,56 @@ var (
 	ErrDamaged   = errors.New("the state is cut short or not valid")
 )
 
+// HeadSize is how much of a state serves for Head. It covers the first fields many times over, and all of a blank state.
+const HeadSize = 4 << 10
+
 // Decode reads a format-4 state, and stops as soon as it has what depth asks
 // for. What follows the state is ignored: engines print warnings there.
 func Decode(r io.Reader, depth Depth) (*Snapshot, error) {
-	d := decoder{seen: map[string]bool{}, providers: map[string]Provider{}}
+	if depth == Head {
+		return decodeHead(r)
+	}
+	return newDecoder(r).decode(depth)
+}
+
+// decodeHead also finds out whether the state is blank. Creating a workspace
+// writes serial 0 or 1, and so can the first apply, so the content has to tell.
+func decodeHead(r io.Reader) (*Snapshot, error) {
+	var start bytes.Buffer
+	head, err := newDecoder(io.TeeReader(r, &start)).decode(Head)
+	if err != nil || head.Serial > 1 {
+		return head, err
+	}
+	// A state that does not end within the limit is not blank.
+	whole, _ := newDecoder(io.LimitReader(io.MultiReader(&start, r), HeadSize)).decode(Whole)
+	head.Blank = whole != nil && len(whole.Outputs) == 0 && len(whole.Resources) == 0
+	return head, nil
+}
+
+// Verify is Decode for a state that will be handed on. Whatever the depth, it
+// reads to the end, and refuses a state that is damaged anywhere or has text after it.
+func Verify(r io.Reader, depth Depth) (*Snapshot, error) {
+	d := newDecoder(r)
+	snapshot, err := d.decode(Whole)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := d.json.Token(); !errors.Is(err, io.EOF) {
+		return nil, ErrDamaged
+	}
+	if depth != Whole {
+		snapshot.Resources, snapshot.sensitiveAttributes = nil, nil
+	}
+	return snapshot, nil
+}
+
+func newDecoder(r io.Reader) *decoder {
+	d := &decoder{seen: map[string]bool{}, providers: map[string]Provider{}}
 	d.readFrom(r)
+	return d
+}
+
+func (d *decoder) decode(depth Depth) (*Snapshot, error) {
 	token, err := d.json.Token()
 	if errors.Is(err, io.EOF) {
 		return nil, ErrEmpty

@@ -70,18 +70,6 @@ func jsonEscaped(text string) string {
 
 func (o Output) isLarge() bool { return o.Size >= pieceSize }
 
-// decoded returns the value as encoding/json would, except that a string is the list of its pieces.
-func (o Output) decoded() any {
-	if !o.isString {
-		return secret.Decode(o.Text())
-	}
-	var pieces []any
-	for _, piece := range o.pieces {
-		pieces = append(pieces, piece)
-	}
-	return pieces
-}
-
 // readOutput consumes one member of a state's outputs.
 func readOutput(in *jsonscan.Scanner) (Output, error) {
 	var sensitive bool

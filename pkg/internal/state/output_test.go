@@ -52,7 +52,7 @@ func TestLargeOutputsStayExact(t *testing.T) {
 			t.Errorf("the script lacks %s", name)
 		}
 	}
-	pieces := snapshot.Secrets()
+	pieces := secretsOf(snapshot)
 	if strings.Join(pieces, "") != text || slices.ContainsFunc(pieces, func(piece string) bool { return len(piece) < pieceSize }) {
 		t.Error("the secrets are not the large pieces of the sensitive output")
 	}

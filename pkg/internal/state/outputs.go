@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"terraform-resource/internal/lazy"
+	"terraform-resource/internal/shell"
 	"terraform-resource/pkg/internal/secret"
 )
 
@@ -74,27 +75,38 @@ func (s *Snapshot) WithoutLargeValues() *Snapshot {
 	return &light
 }
 
-// Secrets returns the strings inside sensitive outputs and attributes, except those that
-// another output shows anyway.
-func (s *Snapshot) Secrets() []string {
+// WithOutputs returns a snapshot with only the outputs that keep lets through.
+func (s *Snapshot) WithOutputs(keep func(name string) bool) *Snapshot {
 	if s == nil {
 		return nil
 	}
-	secrets := slices.Clone(s.sensitiveAttributes)
+	fewer := *s
+	fewer.Outputs = maps.Clone(s.Outputs)
+	maps.DeleteFunc(fewer.Outputs, func(name string, _ Output) bool { return !keep(name) })
+	return &fewer
+}
+
+// TellSecrets gives mask the strings inside sensitive outputs and attributes, except those that another output
+// shows anyway. They come a few at a time, since all of them together are another copy of a large list.
+func (s *Snapshot) TellSecrets(mask func(secrets ...string)) {
+	if s == nil {
+		return
+	}
 	public := map[string]bool{}
 	for _, output := range s.Outputs {
-		if output.Sensitive {
-			secrets = append(secrets, secret.Marked(output.decoded())...)
-			continue
-		}
-		if output.isLarge() { // decoding it would take several times its size
-			continue
-		}
-		for _, text := range secret.Strings(output.decoded()) {
-			public[text] = true
+		if !output.Sensitive && !output.isLarge() { // its strings would be another copy of it
+			output.eachString(func(text string) { public[text] = true })
 		}
 	}
-	return slices.DeleteFunc(secrets, func(text string) bool { return public[text] })
+	tell := func(secrets []string) {
+		mask(slices.DeleteFunc(secrets, func(text string) bool { return public[text] })...)
+	}
+	tell(slices.Clone(s.sensitiveAttributes))
+	for _, output := range s.Outputs {
+		if output.Sensitive {
+			output.eachString(func(text string) { tell(secret.Marked(text)) })
+		}
+	}
 }
 
 var notInShellName = lazy.Regexp(`^[0-9]|[^A-Za-z0-9_]`)
@@ -116,7 +128,7 @@ func (s *Snapshot) WriteShellScript(w io.Writer) (omitted []string, err error) {
 		}
 		taken[variable] = true
 		_, _ = out.WriteString(variable + "=")
-		_ = output.writeQuoted(out, "'", func(piece string) string { return strings.ReplaceAll(piece, "'", `'\''`) })
+		_ = output.writeQuoted(out, "'", shell.Escape)
 		_, _ = out.WriteString("\n")
 	}
 	return omitted, out.Flush()

@@ -25,6 +25,8 @@ type Snapshot struct {
 	Lineage       string
 	Outputs       map[string]Output
 	Resources     []Resource
+	// Blank marks the state of a workspace that was created and never applied. Only a reading of the Head sets it.
+	Blank bool
 	// Modified is set only for a state in a `storage` bucket, whose versions are times.
 	Modified time.Time
 

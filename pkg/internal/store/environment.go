@@ -14,6 +14,7 @@ import (
 // Environment is one state, as it was when a put opened it. The value that
 // says where the engine writes is also the one that commits what it wrote.
 type Environment struct {
+	// Name is what the store knows it by. Messages use Label.
 	Name string
 	// Before is nil if there was no state. It lacks the text of large outputs.
 	Before *state.Snapshot
@@ -31,6 +32,7 @@ type Environment struct {
 // home is the place of an environment's state: a workspace, or an object in a bucket.
 type home interface {
 	Read(ctx context.Context, name string, depth state.Depth) (*state.Snapshot, error)
+	ConfirmAbsent(ctx context.Context, name string) error
 	// makeWritable creates or moves what it must, and returns the environment as it is then.
 	makeWritable(ctx context.Context, found Environment) (Environment, error)
 	Replace(ctx context.Context, name string, replacements []state.Replacement) error
@@ -40,13 +42,16 @@ type home interface {
 	Remove(ctx context.Context, name string) error
 }
 
+// Label is what the pipeline calls the environment.
+func (e Environment) Label() string { return e.access.Labels.Of(e.Name) }
+
 // at returns the environment with a state that was read from its home.
 func (e Environment) at(snapshot *state.Snapshot) (Environment, error) {
-	e.access.Log.Secret(snapshot.Secrets()...)
+	snapshot.TellSecrets(e.access.Log.Secret)
 	if snapshot != nil && saved.Holds(snapshot.Contents()) {
 		return e, &diagnose.Problem{
 			Summary: fmt.Sprintf("the workspace %q holds another environment's saved plan", e.Name),
-			Advice:  "Choose a name that does not end in " + backend.PlanSuffix + ", or apply that environment first, which removes its plan.",
+			Advice:  "Choose a name without -plan in it, or remove that plan with `action: discard`.",
 		}
 	}
 	e.Before = snapshot.WithoutLargeValues() // it is held while the engine runs, and prints those values again
@@ -65,6 +70,15 @@ func (e Environment) Reopen(ctx context.Context) (Environment, error) {
 // Read returns the state as it is now, or nil.
 func (e Environment) Read(ctx context.Context, depth state.Depth) (*state.Snapshot, error) {
 	return e.home.Read(ctx, e.Name, depth)
+}
+
+// ConfirmAbsent fails if the environment has no state although its backend remembers one. The engine
+// makes this check as it creates an environment, so it is for a put that answers without doing so.
+func (e Environment) ConfirmAbsent(ctx context.Context) error {
+	if e.Before != nil {
+		return nil
+	}
+	return e.home.ConfirmAbsent(ctx, e.Name)
 }
 
 // OpenForWriting creates the environment or moves its state, if need be.

@@ -39,7 +39,7 @@ func (e Environment) Migrate(ctx context.Context, replacements []state.Replaceme
 	}
 	if difference != nil {
 		return e, &diagnose.Problem{
-			Summary: fmt.Sprintf("the state of %q is not as expected after migrating its providers", e.Name),
+			Summary: fmt.Sprintf("the state of %q is not as expected after migrating its providers", e.Label()),
 			Details: []string{difference.Error()},
 			Advice:  fmt.Sprintf("Compare it with the backend's copy of serial %d before you run the put again.", before.Serial),
 		}

@@ -11,9 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"terraform-resource/internal/files"
 	"terraform-resource/pkg/internal/config"
-	"terraform-resource/pkg/internal/saved"
+	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/state"
 	"terraform-resource/pkg/internal/store/backend"
 	"terraform-resource/pkg/internal/store/bucket"
@@ -73,6 +72,8 @@ func (s *storage) Location() map[string]string {
 	location["bucket"], location["bucket_path"] = s.bucket.Settings().Bucket, s.bucket.Folder()
 	return location
 }
+
+func (s *storage) Address(name string) string { return s.bucket.URL(name + stateSuffix) }
 
 func (s *storage) currentURL() string { return s.bucket.URL(s.current.Name) }
 
@@ -178,6 +179,21 @@ func (s *storage) head(ctx context.Context, name string) (*state.Snapshot, error
 	return &state.Snapshot{Modified: o.Modified}, nil
 }
 
+// RunningApply has nothing to look for: a put uploads its state only when the apply has ended.
+func (*storage) RunningApply(context.Context, string) (*diagnose.Lock, error) {
+	return nil, backend.ErrNoLocks
+}
+
+func (*storage) Recall(context.Context, string, uint64, string, string) (*state.Snapshot, error) {
+	return nil, ErrOnlyLatest
+}
+
+// ErrOnlyLatest is why a version of `storage`, which is a time, cannot be had once the state has moved on.
+var ErrOnlyLatest = &backend.NotKept{
+	Reason: "A version made with `storage` cannot be read once the state has moved on.",
+	Remedy: "Those made in an s3, gcs or azurerm backend can.",
+}
+
 // Names lists the environments.
 func (s *storage) Names(ctx context.Context) ([]string, error) {
 	objects, err := s.bucket.List(ctx)
@@ -197,6 +213,9 @@ func (s *storage) FedBack(ctx context.Context, name string) (*state.Snapshot, er
 func (s *storage) Open(ctx context.Context, name string) (Environment, error) {
 	return Environment{Name: name, AlwaysExists: true, home: s, access: s.Access}.Reopen(ctx)
 }
+
+// ConfirmAbsent has nothing to ask: a bucket keeps no other record of a state.
+func (*storage) ConfirmAbsent(context.Context, string) error { return nil }
 
 // makeWritable has nothing to create: an object appears with its first state.
 func (*storage) makeWritable(_ context.Context, found Environment) (Environment, error) {
@@ -245,34 +264,3 @@ func (s *storage) Remove(ctx context.Context, name string) error {
 
 // Unlock finds no lock: a bucket has none.
 func (s *storage) Unlock(context.Context, string, string) (bool, error) { return false, nil }
-
-// FetchPlan copies the saved plan to file, and reports whether there is one.
-func (s *storage) FetchPlan(ctx context.Context, name, file string) (bool, error) {
-	o, err := s.bucket.Download(ctx, name+planSuffix, file)
-	return err == nil && o.Exists(), err
-}
-
-// CanSavePlan always agrees: a plan has an object of its own.
-func (s *storage) CanSavePlan(context.Context, string) error { return nil }
-
-// SavePlan stores a plan in place of any other. Unless it is encrypted, the object
-// stays a plan file that the engine can apply, so that a pipeline can change back to the predecessor.
-func (s *storage) SavePlan(ctx context.Context, name string, planFile saved.Source, encode func(io.Writer) error) error {
-	if s.Encrypted() {
-		s.Log.Warnf("with `storage`, OpenTofu's encryption does not cover the saved plan's review files; set `plan_encryption_key`.")
-	}
-	write := encode
-	if s.Passphrase == "" {
-		write = func(w io.Writer) error { return saved.Enclose(w, planFile, encode) }
-	}
-	file := s.Disk.Path("saved.plan")
-	if err := files.Write(file, files.Private, write); err != nil {
-		return err
-	}
-	return s.bucket.Upload(ctx, name+planSuffix, file)
-}
-
-// RemovePlan deletes the saved plan.
-func (s *storage) RemovePlan(ctx context.Context, name string) error {
-	return s.bucket.Delete(ctx, name+planSuffix)
-}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"terraform-resource/internal/shell"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/state"
@@ -197,12 +198,12 @@ func (s *storage) uploadCommand(object string) string {
 	if settings.KMSKeyID != "" {
 		encryption = "aws:kms"
 	}
-	words := []string{"aws s3 cp errored.tfstate", backend.ShellWord(s.bucket.URL(object))}
+	words := []string{"aws s3 cp errored.tfstate", shell.QuoteIfNeeded(s.bucket.URL(object))}
 	for _, flag := range []struct{ name, value string }{
 		{"--endpoint-url", s.Location()["endpoint"]}, {"--region", settings.Region}, {"--sse", encryption}, {"--sse-kms-key-id", settings.KMSKeyID},
 	} {
 		if flag.value != "" {
-			words = append(words, flag.name, backend.ShellWord(flag.value))
+			words = append(words, flag.name, shell.QuoteIfNeeded(flag.value))
 		}
 	}
 	return strings.Join(words, " ")

@@ -50,6 +50,7 @@ func (w workspaces) makeWritable(ctx context.Context, found Environment) (Enviro
 	if found.Before != nil {
 		return found, nil
 	}
+	w.warnOfPopulatedDefault(ctx, found.Name)
 	adopted, err := w.Create(ctx, found.Name)
 	if !adopted {
 		return found, err
@@ -57,14 +58,37 @@ func (w workspaces) makeWritable(ctx context.Context, found Environment) (Enviro
 	return found.Reopen(ctx)
 }
 
+// warnOfPopulatedDefault is for a repository that has used no workspaces, where a name builds a second copy of everything.
+func (w workspaces) warnOfPopulatedDefault(ctx context.Context, name string) {
+	if name == backend.Default || !w.HasWorkspaces() || w.Hosted() || w.Accepts(backend.Default) != nil {
+		return
+	}
+	// Credentials may be limited to one workspace, so a failure to read is no fault of this put.
+	if beside, err := w.Read(ctx, backend.Default, state.Whole); err == nil && !beside.Empty() {
+		w.Log.Warnf("%q is a new, empty workspace, though the workspace `default` beside it holds a state: %s.\n"+
+			"If that state is the one that you mean, stop this build and set `workspace: default`.", name, w.Address(backend.Default))
+	}
+}
+
 func (w workspaces) target(name string) (backend.Target, error) {
 	return w.Target(name, w.Disk.TempDir)
 }
 
-func (w workspaces) SavePlan(ctx context.Context, name string, _ saved.Source, encode func(io.Writer) error) error {
+func (w workspaces) Unlock(ctx context.Context, name, id string) (bool, error) {
+	if err := w.Accepts(name); err != nil {
+		return false, err
+	}
+	return w.Backend.Unlock(ctx, name, id)
+}
+
+func (workspaces) PlanID(environment, name string) saved.ID {
+	return saved.ID{Environment: environment, Name: name}
+}
+
+func (w workspaces) SavePlan(ctx context.Context, id saved.ID, _ saved.Source, encode func(io.Writer) error) error {
 	file := w.Disk.Path("saved-plan.tfstate")
 	if err := files.Write(file, files.Private, encode); err != nil {
 		return err
 	}
-	return w.Backend.SavePlan(ctx, name, file)
+	return w.Backend.SavePlan(ctx, id, file)
 }

@@ -22,7 +22,7 @@ func (t *Toolchain) Choose(ctx context.Context, r Request) (Engine, error) {
 	kind := t.kind(r, file)
 	var wanted demands
 	if r.Required != nil {
-		wanted = required(r.Required(kind))
+		wanted = required(kind, r.Required(kind))
 	}
 	var pin demand
 	switch {
@@ -31,15 +31,12 @@ func (t *Toolchain) Choose(ctx context.Context, r Request) (Engine, error) {
 	case file != nil:
 		pin, err = file.demand(wanted)
 	default:
-		return t.resolve(ctx, kind, wanted)
+		return t.resolve(ctx, kind, wanted.heededBy(kind))
 	}
 	if err != nil {
 		return Engine{}, err
 	}
-	if kind == OpenTofu && pin.ignoresTerraformFiles() {
-		wanted = slices.DeleteFunc(wanted, func(d demand) bool { return !d.inTofuFile })
-	}
-	return t.resolve(ctx, kind, append(demands{pin}, wanted...))
+	return t.resolve(ctx, kind, append(demands{pin}, wanted...).heededBy(kind))
 }
 
 // Exact returns the engine that made a saved plan.
@@ -73,9 +70,13 @@ func (t *Toolchain) kind(r Request, file *versionFile) Kind {
 		return file.kind
 	case r.ModuleDir != "" && module.OnlyTofuFiles(r.ModuleDir):
 		return OpenTofu
+	case r.Required != nil && slices.ContainsFunc(r.Required(Terraform), isLanguageBlock): // Terraform refuses the block
+		return OpenTofu
 	}
 	return t.defaultKind()
 }
+
+func isLanguageBlock(c module.Constraint) bool { return c.Language }
 
 func (t *Toolchain) defaultKind() Kind {
 	if t.has(Terraform) {

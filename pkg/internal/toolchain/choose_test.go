@@ -3,10 +3,12 @@ package toolchain
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"terraform-resource/internal/testenv"
+	"terraform-resource/pkg/internal/module"
 )
 
 const (
@@ -23,6 +25,8 @@ type choice struct {
 	pin                      string
 	files                    files
 	required                 []string
+	// language is what the module holds besides, for OpenTofu alone if it is in a .tofu file.
+	language []module.Constraint
 
 	want      string
 	problem   []string
@@ -110,6 +114,17 @@ var choices = map[string]choice{
 	"only .tofu files":        {path: tf115 + tofu, files: files{"repo/stacks/app/main.tofu": "", "repo/stacks/app/a_override.tf": ""}, want: "OpenTofu 1.11.5 (first on PATH)"},
 	"both kinds of file":      {path: tf115 + tofu, files: files{"repo/stacks/app/main.tofu": "", "repo/stacks/app/main.tf": ""}, want: "Terraform 1.15.5 (first on PATH)"},
 	"OpenTofu 1.12 skips .tf": {installed: "opentofu-1.12.0", pin: "1.12.0", required: []string{"~> 1.5.0"}, want: `OpenTofu 1.12.0 (engine_version "1.12.0")`},
+	"a language block asks for OpenTofu": {
+		path: tf115 + tofu, installed: "opentofu-1.12.0 opentofu-1.13.0", required: []string{"~> 1.5.0"},
+		language: []module.Constraint{{Text: "< 1.13", File: "v.tf", Language: true}}, want: `OpenTofu 1.12.0 (language block with opentofu = "< 1.13" in v.tf)`,
+	},
+	"even one without a constraint": {
+		path: tofu, installed: "opentofu-1.12.0", language: []module.Constraint{{File: "v.tf", Language: true}}, want: "OpenTofu 1.12.0 (language block in v.tf)",
+	},
+	"but not in a .tofu file": {path: tf115 + tofu, language: []module.Constraint{{File: "v.tofu", Language: true}}, want: "Terraform 1.15.5 (first on PATH)"},
+	"pin against language block": {
+		path: tofu, pin: "1.11.5", language: []module.Constraint{{File: "v.tf", Language: true}}, problem: []string{`engine_version "1.11.5"`, "language block in v.tf"},
+	},
 
 	"pin against module": {path: tf115, pin: "1.5.7", required: []string{">= 0.13", ">= 1.6"}, problem: []string{"\n\n  engine_version \"1.5.7\"\n  required_version \">= 1.6\" in 1.tf\n\n"}},
 	"file against module": {
@@ -136,9 +151,12 @@ func TestChoose(t *testing.T) {
 			}
 			e, err := m.Choose(t.Context(), Request{
 				Kind: c.kind, Version: c.pin, InputDir: filepath.Join(root, "repo"), ModuleDir: filepath.Join(root, "repo", "stacks", "app"),
-				Required: func(Kind) (all []Constraint) {
+				Required: func(kind Kind) (all []module.Constraint) {
+					if kind == OpenTofu || len(c.language) > 0 && c.language[0].File == "v.tf" {
+						all = slices.Clone(c.language)
+					}
 					for i, text := range c.required {
-						all = append(all, Constraint{Text: text, File: fmt.Sprint(i, ".tf")})
+						all = append(all, module.Constraint{Text: text, File: fmt.Sprint(i, ".tf")})
 					}
 					return all
 				},

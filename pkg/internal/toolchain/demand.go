@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"terraform-resource/pkg/internal/diagnose"
+	"terraform-resource/pkg/internal/module"
 )
 
 // demand is one limit on the engine's version.
@@ -18,10 +19,11 @@ type demand struct {
 	constraints version.Constraints
 	// pattern comes from a version file's `latest:REGEX`.
 	pattern *regexp.Regexp
-	// required marks a required_version, which engines match without their
-	// pre-release suffix. Any other demand is a pin.
-	required   bool
-	inTofuFile bool
+	// required marks a constraint of the module's, which engines match without
+	// their pre-release suffix. Any other demand is a pin.
+	required bool
+	// inTerraformFile marks a required_version that is not in a .tofu file.
+	inTerraformFile bool
 }
 
 type demands []demand
@@ -37,16 +39,27 @@ func pinned(label, text string) (demand, error) {
 }
 
 // required leaves out what the engine will reject in its own words.
-func required(constraints []Constraint) demands {
+func required(kind Kind, constraints []module.Constraint) demands {
 	var all demands
 	for _, c := range constraints {
 		parsed, err := version.NewConstraint(c.Text)
-		if err == nil && !slices.ContainsFunc(parsed, (*version.Constraint).Prerelease) {
+		usable := err == nil && !slices.ContainsFunc(parsed, (*version.Constraint).Prerelease)
+		switch {
+		case c.Language && kind == OpenTofu:
+			// Earlier releases refuse the block, whatever it allows.
+			d := demand{label: "language block in " + c.File, required: true}
+			d.constraints = version.MustConstraints(version.NewConstraint(">= " + firstWithLanguageBlock))
+			if usable {
+				d.label = fmt.Sprintf("language block with opentofu = %q in %s", c.Text, c.File)
+				d.constraints = append(d.constraints, parsed...)
+			}
+			all = append(all, d)
+		case !c.Language && usable:
 			all = append(all, demand{
-				label:       fmt.Sprintf("required_version %q in %s", c.Text, c.File),
-				constraints: parsed,
-				required:    true,
-				inTofuFile:  strings.HasSuffix(strings.TrimSuffix(c.File, ".json"), ".tofu"),
+				label:           fmt.Sprintf("required_version %q in %s", c.Text, c.File),
+				constraints:     parsed,
+				required:        true,
+				inTerraformFile: !strings.HasSuffix(strings.TrimSuffix(c.File, ".json"), ".tofu"),
 			})
 		}
 	}
@@ -63,11 +76,14 @@ func (d demand) allows(v *version.Version) bool {
 	return d.constraints.Check(v)
 }
 
-// ignoresTerraformFiles reports whether a pin of OpenTofu leaves only releases
-// that take a required_version in a .tf file to be about Terraform.
-func (d demand) ignoresTerraformFiles() bool {
-	v := demands{d}.lowest(OpenTofu.oldest())
-	return v != nil && v.Core().GreaterThanOrEqual(version.Must(version.NewVersion("1.12.0")))
+// heededBy drops each required_version of a .tf file, if the other demands leave only releases that ignore those.
+func (ds demands) heededBy(kind Kind) demands {
+	others := slices.DeleteFunc(slices.Clone(ds), func(d demand) bool { return d.inTerraformFile })
+	oldest := Engine{Kind: kind, Version: others.lowest(kind.oldest())}
+	if oldest.Features().LanguageBlock {
+		return others
+	}
+	return ds
 }
 
 // mentions returns the versions that the demand spells out.

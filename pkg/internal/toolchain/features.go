@@ -1,6 +1,8 @@
 package toolchain
 
 import (
+	"strings"
+
 	"github.com/hashicorp/go-version"
 
 	"terraform-resource/pkg/internal/module"
@@ -15,6 +17,8 @@ type Features struct {
 
 	// LockFile is the dependency lock file, and ReadonlyLockFile the flag -lockfile=readonly.
 	LockFile, ReadonlyLockFile bool
+	// KeepsInstalledProviders means that init leaves alone an installed provider that matches the lock file.
+	KeepsInstalledProviders bool
 	// OutputChangesInJSON means that the JSON of a plan can show a change to outputs alone.
 	OutputChangesInJSON bool
 	// LogLevels means that terraform-exec accepts a level for the debug log.
@@ -41,14 +45,22 @@ type Features struct {
 	CountsErroredWrite bool
 	// TofuFiles means that the engine reads .tofu files.
 	TofuFiles bool
-	// EarlyVariables means that init and its kin take -var-file, for encryption blocks and module sources.
+	// LanguageBlock means that the engine reads `language` blocks, and takes a required_version in a .tf file to be about Terraform.
+	LanguageBlock bool
+	// EarlyVariables means that init, get, validate and show evaluate variables, and take -var and -var-file.
 	EarlyVariables bool
-	// EarlyVariablesBesidePlan means that applying a plan file needs those variables again.
-	EarlyVariablesBesidePlan bool
-	// ComparesVariables means that a plan file is refused when any source gives a variable another
-	// value, even a source that planning overrode. Earlier releases of OpenTofu refuse any variable beside a plan file.
-	ComparesVariables bool
+	// VariablesBesidePlan means that the apply of a plan file takes -var and -var-file. It refuses values that differ from the plan's.
+	VariablesBesidePlan bool
+	// ComparesEnvironment and ComparesAutoLoaded mean that it also refuses such a value in TF_VAR_*
+	// or in an auto-loaded file, even one that planning overrode.
+	ComparesEnvironment, ComparesAutoLoaded bool
+	// RepeatsVariables means that it is best given the very flags of the plan: it compares every source, and reads each as planning did.
+	RepeatsVariables bool
+	// AutoLoadsBesidePlan means that the apply of a plan file needs the variables for encryption, although it refuses those flags.
+	AutoLoadsBesidePlan bool
 }
+
+const firstWithLanguageBlock = "1.12.0"
 
 // Features says what this release can do. While its version is unknown, it counts as the oldest of its kind.
 func (e Engine) Features() Features {
@@ -63,27 +75,37 @@ func (e Engine) Features() Features {
 		registry = state.OpenTofuRegistry
 	}
 	return Features{
-		Registry:                 registry,
-		LockFile:                 since("0.14"),
-		OutputChangesInJSON:      since("0.14"),
-		ReadonlyLockFile:         since("0.15"),
-		LogLevels:                since("0.15"),
-		DumpsStateOnStderr:       since("0.15"),
-		PgHasDefault:             since("0.15"),
-		Replace:                  since("0.15.2"),
-		RefreshOnly:              since("0.15.4"),
-		FailsWhenInterrupted:     since("1.0"),
-		ReportsEveryError:        since("1.0"),
-		HearsSIGINT:              since("1.1"),
-		ImportBlocks:             since("1.5"),
-		TestFiles:                since("1.6"),
-		S3LockFile:               since("1.10"),
-		CountsErroredWrite:       openTofu && since("1.7"),
-		TofuFiles:                openTofu && since("1.8"),
-		EarlyVariables:           since("1.15") || openTofu && since("1.8"),
-		EarlyVariablesBesidePlan: openTofu,
-		ComparesVariables:        openTofu && since("1.11"),
+		Registry:                registry,
+		LockFile:                since("0.14"),
+		OutputChangesInJSON:     since("0.14"),
+		ReadonlyLockFile:        since("0.15"),
+		KeepsInstalledProviders: since("0.15"),
+		LogLevels:               since("0.15"),
+		DumpsStateOnStderr:      since("0.15"),
+		PgHasDefault:            since("0.15"),
+		Replace:                 since("0.15.2"),
+		RefreshOnly:             since("0.15.4"),
+		FailsWhenInterrupted:    since("1.0"),
+		ReportsEveryError:       since("1.0"),
+		HearsSIGINT:             since("1.1"),
+		ImportBlocks:            since("1.5"),
+		TestFiles:               since("1.6"),
+		S3LockFile:              since("1.10"),
+		CountsErroredWrite:      openTofu && since("1.7"),
+		TofuFiles:               openTofu && since("1.8"),
+		LanguageBlock:           openTofu && since(firstWithLanguageBlock),
+		EarlyVariables:          (since("1.15") || openTofu && since("1.8")) && !e.isAlphaOf("1.15.0"),
+		VariablesBesidePlan:     since("1.11") || !openTofu && since("1.10"),
+		ComparesEnvironment:     openTofu && since("1.11") || !openTofu && since("1.10") && !since("1.11"),
+		ComparesAutoLoaded:      openTofu && since("1.11") || !openTofu && since("1.10") && !since("1.10.2"),
+		RepeatsVariables:        openTofu && since("1.11"),
+		AutoLoadsBesidePlan:     openTofu && since("1.8") && !since("1.11"),
 	}
+}
+
+// isAlphaOf is for a feature that came after a release's alphas, which otherwise count as that release.
+func (e Engine) isAlphaOf(release string) bool {
+	return e.Version != nil && strings.HasPrefix(e.Version.String(), release+"-alpha")
 }
 
 // Dialect returns the rules by which this release picks its files.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"terraform-resource/internal/fspath"
 )
 
 // install makes the directory dir, which is complete once it holds the program
@@ -23,7 +25,7 @@ func install(ctx context.Context, dir, binary string, fill func(staging string) 
 		return err
 	}
 	defer lock.Close()
-	if executable(filepath.Join(dir, binary)) {
+	if fspath.IsExecutable(filepath.Join(dir, binary)) {
 		return nil
 	}
 
@@ -46,12 +48,6 @@ func install(ctx context.Context, dir, binary string, fill func(staging string) 
 		return err
 	}
 	return os.Rename(staging, dir)
-}
-
-// executable reports whether path leads to a program.
-func executable(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
 // flush keeps a power cut from leaving a complete name on an incomplete file.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
@@ -21,7 +22,7 @@ func (t *Toolchain) onPath(kind Kind) (Engine, bool) {
 		for _, dir := range filepath.SplitList(t.Env.Get("PATH")) {
 			path := filepath.Join(dir, name)
 			// A relative entry would run a program out of the user's inputs.
-			if !filepath.IsAbs(dir) || !executable(path) {
+			if !filepath.IsAbs(dir) || !fspath.IsExecutable(path) {
 				continue
 			}
 			target, err := filepath.EvalSymlinks(path)
@@ -75,7 +76,7 @@ func (t *Toolchain) installed(kind Kind) []Engine {
 		entries, _ := os.ReadDir(filepath.Join(dir.path, string(kind))) // most do not exist
 		for _, entry := range entries {
 			path := filepath.Join(dir.path, string(kind), entry.Name(), kind.Binary())
-			if v := versionAt(kind, path); v != nil && executable(path) {
+			if v := versionAt(kind, path); v != nil && fspath.IsExecutable(path) {
 				engines = append(engines, Engine{Kind: kind, Version: v, Path: path, Reason: "installed"})
 			}
 		}

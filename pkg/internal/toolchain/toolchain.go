@@ -9,6 +9,7 @@ import (
 
 	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/pkg/internal/module"
 )
 
 // The environment variables that this package defines.
@@ -95,9 +96,6 @@ func (e Engine) String() string {
 	return e.Kind.Title() + " " + e.Version.String()
 }
 
-// Constraint is one required_version and the file that holds it.
-type Constraint struct{ Text, File string }
-
 // Toolchain finds and installs engines.
 type Toolchain struct {
 	// Env is the process environment merged with the pipeline's `env`.
@@ -117,7 +115,7 @@ type Request struct {
 	Version string
 	// Version files are sought from ModuleDir up to InputDir. Both are empty for check and get.
 	ModuleDir, InputDir string
-	// Required returns the required_version of the root and local modules, as
+	// Required returns the version constraints of the root and local modules, as
 	// an engine of that kind reads them. It is nil without a module.
-	Required func(Kind) []Constraint
+	Required func(Kind) []module.Constraint
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
@@ -35,8 +36,8 @@ func findVersionFile(r Request) (*versionFile, error) {
 		kinds = []Kind{r.Kind}
 	}
 	input := r.InputDir
-	dir, err := filepath.Rel(input, r.ModuleDir)
-	if err != nil || !filepath.IsLocal(dir) {
+	dir, inside := fspath.Within(input, r.ModuleDir)
+	if !inside {
 		input, dir = r.ModuleDir, "."
 	}
 	for {

@@ -1,31 +1,56 @@
 package vars
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
 	"terraform-resource/pkg/internal/module"
 )
 
-// AutoLoaded names the variables that are set in the var files which the engine
-// loads by itself. It refuses a file that cannot be used, since nothing keeps
-// the engine from loading it, even to apply a saved plan.
-func AutoLoaded(buildDir string, m *module.Module) ([]string, error) {
-	var names []string
+// Overrides returns the planned values that must override the var files which the engine loads by itself.
+// It refuses a file that cannot be used, since nothing keeps the engine from loading it, even to apply a saved plan.
+func Overrides(buildDir string, m *module.Module, planned map[string]json.RawMessage) (map[string]json.RawMessage, error) {
+	sources := autoFiles(buildDir, m.Root.Path, nil, &report{})
 	faults := &report{}
-	for _, from := range autoFiles(buildDir, m.Root.Path, nil, &report{}) {
+	for _, from := range sources {
 		if from.err != nil {
 			faults.unreadable(from.err)
 		}
-		for _, e := range from.entries {
-			names = append(names, e.key)
+	}
+	overrides := map[string]json.RawMessage{}
+	for name, loaded := range finalValues(Input{}, sources) {
+		if value, isPlanned := planned[name]; isPlanned && !computes(loaded.entry, value) {
+			overrides[name] = value
 		}
 	}
 	_, err := faults.conclude()
-	return names, err
+	return overrides, err
+}
+
+// computes reports whether an entry is an expression with this result. Such an entry must not be overridden, since
+// an expression can give a list or a map, which to the engine differ from the tuple or object that JSON gives.
+// A literal comes back from JSON as it was, so overriding one is harmless.
+func computes(e entry, result json.RawMessage) bool {
+	if !e.value.contains(func(n *node) bool { return n.kind == kindComputed }) {
+		return false
+	}
+	file, _ := hclsyntax.ParseConfig([]byte(e.source), "", hcl.InitialPos) // it has been parsed before
+	attributes, _ := file.Body.JustAttributes()
+	if attributes[e.key] == nil {
+		return false
+	}
+	value, _ := attributes[e.key].Expr.Value(nil) // what cannot be evaluated is unknown, and has no JSON form
+	text, err := ctyjson.Marshal(value, value.Type())
+	return err == nil && bytes.Equal(text, result)
 }
 
 // autoFiles reads the var files that the engine loads by itself, in its order.

@@ -10,12 +10,13 @@ import (
 	"strings"
 	"testing"
 
+	"terraform-resource/internal/assert"
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/internal/environ"
 )
 
 func eachEngine(t *testing.T, test func(*testing.T, testenv.Engine)) {
-	for _, engine := range testenv.Supported {
+	for _, engine := range testenv.Sample(t.Name(), testenv.Supported) {
 		t.Run(engine.String(), func(t *testing.T) {
 			t.Parallel()
 			test(t, engine)
@@ -39,18 +40,18 @@ func run(t *testing.T, engine testenv.Engine, in Input, varFiles []string, args 
 
 // evaluate returns the JSON of an expression as the engine sees it.
 func evaluate(t *testing.T, engine testenv.Engine, in Input, expression string) string {
-	must(t, os.WriteFile(filepath.Join(in.Module.Root.Path, "result.tf"), []byte("output \"result\" {\n value = "+expression+"\n}\n"), 0o600))
+	assert.Must(t, os.WriteFile(filepath.Join(in.Module.Root.Path, "result.tf"), []byte("output \"result\" {\n value = "+expression+"\n}\n"), 0o600))
 	if out, err := run(t, engine, in, prepare(t, in).Files, "apply", "-auto-approve"); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	data, err := os.ReadFile(filepath.Join(in.Module.Root.Path, "terraform.tfstate"))
-	must(t, err)
+	assert.Must(t, err)
 	var state struct {
 		Outputs map[string]struct{ Value json.RawMessage }
 	}
-	must(t, json.Unmarshal(data, &state))
+	assert.Must(t, json.Unmarshal(data, &state))
 	var compact bytes.Buffer
-	must(t, json.Compact(&compact, state.Outputs["result"].Value))
+	assert.Must(t, json.Compact(&compact, state.Outputs["result"].Value))
 	return compact.String()
 }
 
@@ -59,7 +60,7 @@ func TestEngineGetsYAMLScalarsAsTyped(t *testing.T) {
 		in := testCase(t, "yaml-scalars")
 		in.VarFiles = []string{"src/vars.yml"}
 		mentions(t, prepare(t, in).Warnings, "src/vars.yml:1: `account`", "src/vars.yml:2: `cluster_version`")
-		same(t, evaluate(t, engine, in, "[var.account, var.cluster_version, var.public, var.quota]"),
+		assert.Equal(t, evaluate(t, engine, in, "[var.account, var.cluster_version, var.public, var.quota]"),
 			`["001234567012","1.30",false,18446744073709551615]`)
 	})
 }
@@ -76,7 +77,7 @@ func TestEngineFollowsPrecedence(t *testing.T) {
 	}
 	object := func(first int) string { return "{" + from(first, `"%s": "%d"`, ",") + "}" }
 	eachEngine(t, func(t *testing.T, engine testenv.Engine) {
-		in := build(t, files{
+		in := build(t, fileMap{
 			"src/main.tf":               from(0, `variable "%[1]s" { type = number }`, "\n"),
 			"src/terraform.tfvars":      from(1, "%s = %d", "\n"),
 			"src/terraform.tfvars.json": object(2),
@@ -88,25 +89,25 @@ func TestEngineFollowsPrecedence(t *testing.T) {
 		in.Env = environ.Of(map[string]string{"TF_VAR_a": "0", "TF_VAR_b": "0", "TF_VAR_j": "0"})
 		in.Feedback, in.SourceVars, in.ParamsVars = raw(t, object(4)), raw(t, object(5)), raw(t, object(6))
 		in.FromFiles = map[string]string{"j": "value"}
-		same(t, evaluate(t, engine, in, "["+from(0, "var.%[1]s", ",")+"]"), "[0,1,2,3,4,5,6,7,8,9]")
+		assert.Equal(t, evaluate(t, engine, in, "["+from(0, "var.%[1]s", ",")+"]"), "[0,1,2,3,4,5,6,7,8,9]")
 	})
 }
 
 func TestEngineGetsTextAsText(t *testing.T) {
 	const text = "${file(\"x\")} $${a} %{ if true }\"quoted\" \\ \\n\n\t<&> é😀 \u0600"
 	quoted, err := json.Marshal(text)
-	must(t, err)
+	assert.Must(t, err)
 	object := fmt.Sprintf("{%s:%[1]s}", quoted)
 	eachEngine(t, func(t *testing.T, engine testenv.Engine) {
-		in := build(t, files{"src/main.tf": "variable \"a\" {}\nvariable \"b\" {}\nvariable \"c\" {}", "v.yml": "b: " + object, "value": text}, "v.yml")
+		in := build(t, fileMap{"src/main.tf": "variable \"a\" {}\nvariable \"b\" {}\nvariable \"c\" {}", "v.yml": "b: " + object, "value": text}, "v.yml")
 		in.ParamsVars, in.FromFiles = raw(t, `{"a":`+object+"}"), map[string]string{"c": "value"}
-		same(t, evaluate(t, engine, in, "[var.a, var.b, var.c]"), fmt.Sprintf("[%s,%[1]s,%s]", object, quoted))
+		assert.Equal(t, evaluate(t, engine, in, "[var.a, var.b, var.c]"), fmt.Sprintf("[%s,%[1]s,%s]", object, quoted))
 	})
 }
 
 func TestEngineRejectsTheAutoFilesThatWeRefuse(t *testing.T) {
 	eachEngine(t, func(t *testing.T, engine testenv.Engine) {
-		content := files{
+		content := fileMap{
 			"src/a.auto.tfvars":      utf16Text("v = 1\n"),
 			"src/b.auto.tfvars.json": byteOrderMark + `{"v": 1}`,
 			"src/c.auto.tfvars.json": "",
@@ -114,10 +115,10 @@ func TestEngineRejectsTheAutoFilesThatWeRefuse(t *testing.T) {
 		}
 		in := build(t, content)
 		mentions(t, refusal(t, in), "save it as UTF-8", "byte order mark", "empty JSON", "add .json")
-		must(t, os.WriteFile(filepath.Join(in.Module.Root.Path, "main.tf"), []byte(declare("number")), 0o600))
+		assert.Must(t, os.WriteFile(filepath.Join(in.Module.Root.Path, "main.tf"), []byte(declare("number")), 0o600))
 		out, _ := run(t, engine, in, nil, "plan")
 		for path := range content {
-			same(t, strings.Contains(out, "on "+filepath.Base(path)+" line 1"), true)
+			assert.Equal(t, strings.Contains(out, "on "+filepath.Base(path)+" line 1"), true)
 		}
 	})
 }
@@ -139,7 +140,7 @@ func TestEngineConfirmsVerdicts(t *testing.T) {
 			fmt.Fprintf(&module, "variable %q {\n type = %s\n}\n", name, s.typ)
 			fmt.Fprintf(&values, "%s = %s\n", name, s.hcl())
 		}
-		out, _ := run(t, engine, build(t, files{"src/main.tf": module.String(), "src/terraform.tfvars": values.String()}), nil, "plan")
+		out, _ := run(t, engine, build(t, fileMap{"src/main.tf": module.String(), "src/terraform.tfvars": values.String()}), nil, "plan")
 		blamed := map[string]bool{}
 		for _, match := range blamedVariable.FindAllStringSubmatch(out, -1) {
 			blamed[match[1]] = true
@@ -160,7 +161,7 @@ func TestMixturesThatAnOldEngineAcceptsOnlyWarn(t *testing.T) {
 		"list(list(any))":              `[[],[{"a":"b"}]]`,
 		"list(object({a = set(any)}))": `[{"a":[]},{"a":[{"a":null,"b":"c"}]}]`,
 	} {
-		in := build(t, files{"src/main.tf": declare(typ)})
+		in := build(t, fileMap{"src/main.tf": declare(typ)})
 		in.ParamsVars = raw(t, `{"v":`+value+"}")
 		prepared := prepare(t, in)
 		mentions(t, prepared.Warnings, "`v` mixes elements")

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
-	"terraform-resource/pkg/internal/state"
 	"testing"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+
+	"terraform-resource/internal/assert"
+	"terraform-resource/pkg/internal/state"
 )
 
 func encoded(as encoding.Encoding) func(string) string {
@@ -49,7 +51,7 @@ func TestOtherEncodingsAreRefused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			const want = "f:1: this is not UTF-8 text; save the file as UTF-8"
-			in := build(t, files{"f": save("a.b: 1\n"), "f.tfvars": save("v = 1\n")}, "f", "f.tfvars")
+			in := build(t, fileMap{"f": save("a.b: 1\n"), "f.tfvars": save("v = 1\n")}, "f", "f.tfvars")
 			in.FromFiles = map[string]string{"v": "f"}
 			mentions(t, refusal(t, in), want, "f.tfvars:1: this is not UTF-8", want)
 			_, err := ReadImports(in.BuildDir, []string{"f"})
@@ -61,13 +63,13 @@ func TestOtherEncodingsAreRefused(t *testing.T) {
 }
 
 func TestAReplacementCharacterThatWasTypedIsKept(t *testing.T) {
-	same(t, passed(t, prepare(t, build(t, files{"f": "v: \uFFFD"}, "f"))), "{\"v\":\"\uFFFD\"}")
+	assert.Equal(t, passed(t, prepare(t, build(t, fileMap{"f": "v: \uFFFD"}, "f"))), "{\"v\":\"\uFFFD\"}")
 }
 
 func TestStrayCRNeverChangesAVariable(t *testing.T) {
-	same(t, passed(t, prepare(t, build(t, files{"f": "# note\rv: 1\r"}, "f"))), `{"v":1}`)
-	mentions(t, refusal(t, build(t, files{"f.tfvars": "# note\rv = 1\r"}, "f.tfvars")), "f.tfvars:1: a line ends in a stray CR")
-	mentions(t, refusal(t, build(t, files{"f": "v = <<E\r\r\na\r\r\nE\r\r\n"}, "f")), "f:1: a line ends in a stray CR")
+	assert.Equal(t, passed(t, prepare(t, build(t, fileMap{"f": "# note\rv: 1\r"}, "f"))), `{"v":1}`)
+	mentions(t, refusal(t, build(t, fileMap{"f.tfvars": "# note\rv = 1\r"}, "f.tfvars")), "f.tfvars:1: a line ends in a stray CR")
+	mentions(t, refusal(t, build(t, fileMap{"f": "v = <<E\r\r\na\r\r\nE\r\r\n"}, "f")), "f:1: a line ends in a stray CR")
 }
 
 func TestVarFilesHoweverSavedAndNamed(t *testing.T) {
@@ -82,12 +84,12 @@ func TestVarFilesHoweverSavedAndNamed(t *testing.T) {
 	} {
 		for saving, save := range savings {
 			t.Run(c.name+" "+saving, func(t *testing.T) {
-				in := build(t, files{"src/main.tf": declare("string"), c.name: save(c.text)}, c.name)
+				in := build(t, fileMap{"src/main.tf": declare("string"), c.name: save(c.text)}, c.name)
 				if saving == "CR" && c.text == hclText {
 					mentions(t, refusal(t, in), c.name+":1: a line ends in a stray CR")
 					return
 				}
-				same(t, passed(t, prepare(t, in)), `{"n":1,"v":"é: 😀/\n"}`)
+				assert.Equal(t, passed(t, prepare(t, in)), `{"n":1,"v":"é: 😀/\n"}`)
 			})
 		}
 	}
@@ -96,7 +98,7 @@ func TestVarFilesHoweverSavedAndNamed(t *testing.T) {
 func TestEmptyVarFiles(t *testing.T) {
 	for _, name := range []string{"v.tfvars", "v.yml", "v.json"} {
 		for _, text := range []string{"", "\n", " \t\r\n", "# none\n", "{}", byteOrderMark, utf16Text("\r\n")} {
-			same(t, prepare(t, build(t, files{name: text}, name)).Files, nil)
+			assert.Equal(t, prepare(t, build(t, fileMap{name: text}, name)).Files, nil)
 		}
 	}
 }
@@ -127,8 +129,8 @@ func TestYAMLScalars(t *testing.T) {
 		{"any", "{a: 1, <<: {a: 2}}", `{"a":1}`, "wins over the `<<`"},
 	} {
 		t.Run(c.typ+" "+c.typed, func(t *testing.T) {
-			prepared := prepare(t, build(t, files{"src/main.tf": declare(c.typ), "v.yml": "v: " + c.typed}, "v.yml"))
-			same(t, passed(t, prepared), `{"v":`+c.want+`}`)
+			prepared := prepare(t, build(t, fileMap{"src/main.tf": declare(c.typ), "v.yml": "v: " + c.typed}, "v.yml"))
+			assert.Equal(t, passed(t, prepared), `{"v":`+c.want+`}`)
 			if c.notice == "" {
 				mentions(t, prepared.Warnings)
 			} else {
@@ -175,9 +177,9 @@ func TestRefusedVarFiles(t *testing.T) {
 		"many operators": {"v = " + strings.Repeat("!", maxOperators+1) + "true", "f:1: there are more than 50000 operators"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := Prepare(build(t, files{"src/main.tf": `variable "v" {}`, "f": c.text}, "f"))
+			_, err := Prepare(build(t, fileMap{"src/main.tf": `variable "v" {}`, "f": c.text}, "f"))
 			mentions(t, details(t, err), c.want)
-			same(t, strings.Contains(err.Error(), "canary"), false)
+			assert.Equal(t, strings.Contains(err.Error(), "canary"), false)
 		})
 	}
 }
@@ -185,7 +187,7 @@ func TestRefusedVarFiles(t *testing.T) {
 func TestNestingUpToTheLimit(t *testing.T) {
 	deep := nested(maxDepth)
 	for _, text := range []string{"v: " + deep, "v = " + deep, `{"v":` + deep + "}"} {
-		same(t, passed(t, prepare(t, build(t, files{"f": text}, "f"))), `{"v":`+deep+"}")
+		assert.Equal(t, passed(t, prepare(t, build(t, fileMap{"f": text}, "f"))), `{"v":`+deep+"}")
 	}
 	in := build(t, nil)
 	in.ParamsVars = raw(t, `{"v":[`+deep+"]}")
@@ -193,12 +195,12 @@ func TestNestingUpToTheLimit(t *testing.T) {
 }
 
 func TestLongReportsAreAbridged(t *testing.T) {
-	in := build(t, files{"src/main.tf": declare("list(number)"), "f": "v:\n" + strings.Repeat("- x\n", maxListed+5)}, "f")
-	same(t, refusal(t, in)[maxListed:], []string{"and 5 more"})
+	in := build(t, fileMap{"src/main.tf": declare("list(number)"), "f": "v:\n" + strings.Repeat("- x\n", maxListed+5)}, "f")
+	assert.Equal(t, refusal(t, in)[maxListed:], []string{"and 5 more"})
 }
 
 func TestUpperCaseAutoFile(t *testing.T) {
-	in := build(t, files{"src/a.auto.TFVARS": "v = 1"})
+	in := build(t, fileMap{"src/a.auto.TFVARS": "v = 1"})
 	mentions(t, prepare(t, in).Warnings, "src/a.auto.TFVARS: the engine does not load this file")
 	in.VarFiles = []string{"./src/a.auto.TFVARS"}
 	mentions(t, prepare(t, in).Warnings)
@@ -207,38 +209,38 @@ func TestUpperCaseAutoFile(t *testing.T) {
 func TestReadImports(t *testing.T) {
 	for saving, save := range savings {
 		t.Run(saving, func(t *testing.T) {
-			in := build(t, files{
+			in := build(t, fileMap{
 				"a":      save("b.b: 012345670123\na.a[\"k\"]: no\nc.c: first\n"),
 				"b.JSON": save("{\"c.c\": 1.10}\n"),
 				"empty":  save(""),
 			})
 			imports, err := ReadImports(in.BuildDir, []string{"a", "b.JSON", "empty"})
-			must(t, err)
-			same(t, imports, []state.Import{{Address: `a.a["k"]`, ID: "no"}, {Address: "b.b", ID: "012345670123"}, {Address: "c.c", ID: "1.10"}})
+			assert.Must(t, err)
+			assert.Equal(t, imports, []state.Import{{Address: `a.a["k"]`, ID: "no"}, {Address: "b.b", ID: "012345670123"}, {Address: "c.c", ID: "1.10"}})
 		})
 	}
 }
 
 func TestRefusedImports(t *testing.T) {
-	in := build(t, files{"i.yml": "a.a:\nb.b: [1]\nc.c: 1\nc.c: 2\nd.d: 1\nd.d: 1\nname: 1\n"})
+	in := build(t, fileMap{"i.yml": "a.a:\nb.b: [1]\nc.c: 1\nc.c: 2\nd.d: 1\nd.d: 1\nname: 1\n"})
 	_, err := ReadImports(in.BuildDir, []string{"i.yml", "gone"})
 	mentions(t, details(t, err), "i.yml:1: `a.a` has no id", "i.yml:2: the id of `b.b` is a list",
 		"i.yml:4: `c.c` is set twice, lines 3 and 4", "i.yml:7: the key is not a resource address", "gone: no such file or directory (`import_files`)")
-	same(t, errors.Is(err, fs.ErrNotExist), true)
+	assert.Equal(t, errors.Is(err, fs.ErrNotExist), true)
 }
 
 func TestReadName(t *testing.T) {
 	for saving, save := range savings {
 		t.Run(saving, func(t *testing.T) {
-			in := build(t, files{"name": save(" my env\n\n"), "blank": save(" \n"), "two": save("a\nb\n")})
+			in := build(t, fileMap{"name": save(" my env\n\n"), "blank": save(" \n"), "two": save("a\nb\n")})
 			name, err := ReadName(in.BuildDir, "env_name_file", "name")
-			must(t, err)
-			same(t, name, "my env")
+			assert.Must(t, err)
+			assert.Equal(t, name, "my env")
 			for path, want := range map[string]string{"blank": "the file is empty", "two": "the file has more than one line", "gone": "no such file"} {
 				_, err := ReadName(in.BuildDir, "env_name_file", path)
 				mentions(t, details(t, err), path+": "+want)
-				same(t, strings.Contains(err.Error(), "`env_name_file`"), true)
-				same(t, errors.Is(err, fs.ErrNotExist), path == "gone")
+				assert.Equal(t, strings.Contains(err.Error(), "`env_name_file`"), true)
+				assert.Equal(t, errors.Is(err, fs.ErrNotExist), path == "gone")
 			}
 		})
 	}

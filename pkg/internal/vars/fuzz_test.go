@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclparse"
 
+	"terraform-resource/internal/assert"
 	"terraform-resource/pkg/internal/diagnose"
 )
 
@@ -24,7 +25,7 @@ func FuzzVarFile(f *testing.F) {
 		f.Add([]byte(seed), false)
 		f.Add([]byte(seed), true)
 	}
-	in := build(f, files{"src/main.tf": `variable "s" {
+	in := build(f, fileMap{"src/main.tf": `variable "s" {
   type      = string
   default   = ""
   sensitive = true
@@ -46,7 +47,7 @@ variable "o" {
 		if namedHCL {
 			in.VarFiles = []string{"f.tfvars"}
 		}
-		must(t, os.WriteFile(filepath.Join(in.BuildDir, in.VarFiles[0]), data, 0o600))
+		assert.Must(t, os.WriteFile(filepath.Join(in.BuildDir, in.VarFiles[0]), data, 0o600))
 		defer os.RemoveAll(in.OutDir)
 		prepared, err := Prepare(in)
 		if problem := (*diagnose.Problem)(nil); err != nil && !errors.As(err, &problem) {

@@ -17,20 +17,25 @@ import (
 // It holds a diagnostic's summary alone, because the detail can quote a value.
 type syntaxError struct{ lineError }
 
-// parseHCL reads a .tfvars file.
-func parseHCL(text string) ([]entry, error) {
+// checkHCLText refuses text that the parser would misread, or that is past a limit.
+func checkHCLText(text string) error {
 	const strayCR = "a line ends in a stray CR; save the file with LF or CRLF line ends"
 	if line, found := module.CommentHidingText([]byte(text)); found {
-		return nil, errorAt(line, strayCR)
+		return errorAt(line, strayCR)
 	}
 	// CRLF is LF by now. HCL takes a lone CR for no line end, so a file with no
 	// other line ends is one line, and a heredoc would keep the CR before an LF.
 	onlyCR := strings.Contains(strings.TrimSpace(text), "\r") && !strings.Contains(text, "\n")
 	if onlyCR || strings.Contains(text, "\r\n") {
 		before, _, _ := strings.Cut(text, "\r")
-		return nil, errorAt(1+strings.Count(before, "\n"), strayCR)
+		return errorAt(1+strings.Count(before, "\n"), strayCR)
 	}
-	if err := checkHCLLimits(text); err != nil {
+	return checkHCLLimits(text)
+}
+
+// parseHCL reads a .tfvars file.
+func parseHCL(text string) ([]entry, error) {
+	if err := checkHCLText(text); err != nil {
 		return nil, err
 	}
 	text += "\n" // a heredoc at the very end needs a line end

@@ -8,30 +8,30 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/hashicorp/hcl/v2/hclparse"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"terraform-resource/internal/assert"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/module"
 )
 
 // files maps paths from the build root to content. The module is in src.
-type files map[string]string
+type fileMap map[string]string
 
-func build(t testing.TB, content files, varFiles ...string) Input {
+func build(t testing.TB, content fileMap, varFiles ...string) Input {
 	t.Helper()
 	root := t.TempDir()
 	in := Input{BuildDir: root, OutDir: filepath.Join(root, "out"), VarFiles: varFiles}
-	must(t, os.Mkdir(filepath.Join(root, "src"), 0o700))
+	assert.Must(t, os.Mkdir(filepath.Join(root, "src"), 0o700))
 	return with(t, in, content)
 }
 
 // with adds files to the build, and loads its module again.
-func with(t testing.TB, in Input, content files) Input {
+func with(t testing.TB, in Input, content fileMap) Input {
 	t.Helper()
 	for path, text := range content {
-		must(t, os.WriteFile(filepath.Join(in.BuildDir, path), []byte(text), 0o600))
+		assert.Must(t, os.WriteFile(filepath.Join(in.BuildDir, path), []byte(text), 0o600))
 	}
 	in.Module = load(in, module.Terraform)
 	return in
@@ -45,34 +45,20 @@ func load(in Input, dialect module.Dialect) *module.Module {
 func testCase(t *testing.T, name string) Input {
 	t.Helper()
 	in := build(t, nil)
-	must(t, os.CopyFS(in.Module.Root.Path, os.DirFS(filepath.Join("testdata", name))))
+	assert.Must(t, os.CopyFS(in.Module.Root.Path, os.DirFS(filepath.Join("testdata", name))))
 	return with(t, in, nil)
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func same[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
 }
 
 func raw(t testing.TB, object string) (values map[string]json.RawMessage) {
 	t.Helper()
-	must(t, json.Unmarshal([]byte(object), &values))
+	assert.Must(t, json.Unmarshal([]byte(object), &values))
 	return values
 }
 
 func prepare(t testing.TB, in Input) Prepared {
 	t.Helper()
 	prepared, err := Prepare(in)
-	must(t, err)
+	assert.Must(t, err)
 	return prepared
 }
 
@@ -100,7 +86,7 @@ func passed(t testing.TB, prepared Prepared) string {
 		}
 	}
 	text, err := json.Marshal(values)
-	must(t, err)
+	assert.Must(t, err)
 	return string(text)
 }
 

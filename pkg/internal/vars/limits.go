@@ -51,6 +51,10 @@ type budget struct{ values, bytes int }
 func (b *budget) spend(line, depth, bytes int) error {
 	b.values++
 	b.bytes += bytes
+	return b.check(line, depth)
+}
+
+func (b *budget) check(line, depth int) error {
 	switch {
 	case depth > maxDepth:
 		return errTooDeep(line)

@@ -2,19 +2,11 @@ package vars
 
 import (
 	"fmt"
-	"runtime"
 	"strings"
 	"testing"
-)
 
-// allocated returns the bytes that work allocates in all, which is more than it holds at any time.
-func allocated(work func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
-}
+	"terraform-resource/internal/assert"
+)
 
 // numbered joins n copies of format, each with its own number.
 func numbered(format string, n int) string {
@@ -49,14 +41,19 @@ func TestLimitsRefuseCheaply(t *testing.T) {
 		"YAML items":         {"f", "---\n# note\nv:\n" + strings.Repeat("  - \"a\"\n", maxValues), tooMany},
 		"YAML keys":          {"f", "text: |\n  - a\n" + strings.Repeat("key: a b\n", maxValues), tooMany},
 		"YAML aliases":       {"f", aliasBomb("{a: 1, b: 2}", 12), tooMany},
+		"YAML, every form":   {"f", everyYAMLForm[0] + everyYAMLForm[1] + "v: [" + many("{a},") + "]", tooMany},
+		"YAML, then aliases": {"f", "a: &a [" + strings.Repeat("{a},", maxValues/2-10) + "]\nb: *a", tooMany},
+		"YAML, then nesting": {"f", "a: [" + strings.Repeat("{a},", maxValues/2-100) + "]\nb: " + nested(maxDepth+1), tooDeep},
+		"YAML, then text":    {"f", "a: [" + strings.Repeat("{a},", maxValues/2-100) + "&s " + many("z") + strings.Repeat(", *s", 16) + "]", "32 MiB"},
+		"YAML like SOPS":     {"f", "# " + sopsCiphertext + "\nv: [" + many("1,") + "]", tooMany},
 		"YAML, a tabbed gap": {"f", "\n# note\t\n \t\nv: " + many("["), tooDeep},
 	} {
 		t.Run(name, func(t *testing.T) {
-			in := build(t, files{c.path: c.text})
+			in := build(t, fileMap{c.path: c.text})
 			if !strings.HasPrefix(c.path, "src/") {
 				in.VarFiles = []string{c.path}
 			}
-			bytes := allocated(func() { mentions(t, refusal(t, in), c.want) })
+			bytes := assert.Allocated(func() { mentions(t, refusal(t, in), c.want) })
 			if bytes > 150<<20 { // counting JSON makes about 100 MiB of garbage
 				t.Errorf("allocated %d MiB", bytes>>20)
 			}
@@ -79,35 +76,35 @@ func TestTextIsNotNesting(t *testing.T) {
 		"YAML like key": `"v": '` + deep + "'",
 	} {
 		t.Run(name, func(t *testing.T) {
-			prepared := prepare(t, build(t, files{"f": text}, "f"))
+			prepared := prepare(t, build(t, fileMap{"f": text}, "f"))
 			mentions(t, prepared.Warnings)
-			same(t, len(prepared.Files), 1)
+			assert.Equal(t, len(prepared.Files), 1)
 		})
 	}
 }
 
 func TestAllocationsGrowWithTheInput(t *testing.T) {
-	for name, content := range map[string]func(n int) files{
-		"undeclared variables": func(n int) files {
-			return files{"src/main.tf": numbered("variable \"declared_%05d\" { default = 1 }\n", n), "f": numbered("other_%05d: 1\n", n)}
+	for name, content := range map[string]func(n int) fileMap{
+		"undeclared variables": func(n int) fileMap {
+			return fileMap{"src/main.tf": numbered("variable \"declared_%05d\" { default = 1 }\n", n), "f": numbered("other_%05d: 1\n", n)}
 		},
-		"unknown attributes": func(n int) files {
-			return files{
+		"unknown attributes": func(n int) fileMap {
+			return fileMap{
 				"src/main.tf": declare("object({" + numbered("declared_%05d = optional(number),", n) + "})"),
 				"f":           "v:\n" + numbered("  other_%05d: 1\n", n),
 			}
 		},
-		"items under a long key": func(n int) files {
-			return files{"f": `{"v": {"` + strings.Repeat("k", 10*n) + `": [` + strings.Repeat("1,", n) + "1]}}"}
+		"items under a long key": func(n int) fileMap {
+			return fileMap{"f": `{"v": {"` + strings.Repeat("k", 10*n) + `": [` + strings.Repeat("1,", n) + "1]}}"}
 		},
-		"merges below a long list": func(n int) files {
-			return files{"f": "a: [" + strings.Repeat("1,", n) + "]\n" + strings.Repeat("<<: {a: 1}\n", n)}
+		"merges below a long list": func(n int) fileMap {
+			return fileMap{"f": "a: [" + strings.Repeat("1,", n) + "]\n" + strings.Repeat("<<: {a: 1}\n", n)}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cost := func(n int) uint64 {
 				in := build(t, content(n), "f")
-				return allocated(func() { prepare(t, in) })
+				return assert.Allocated(func() { prepare(t, in) })
 			}
 			small, large := cost(300), cost(3000)
 			if large > 15*small {
@@ -119,7 +116,7 @@ func TestAllocationsGrowWithTheInput(t *testing.T) {
 
 func TestNearMissesAmongManyUnknownNames(t *testing.T) {
 	const n = 1000
-	in := build(t, files{
+	in := build(t, fileMap{
 		"src/main.tf": numbered("variable \"declared_%d\" { default = 1 }\n", n) +
 			`variable "zone" { default = 1 }` + "\n" + declare("object({ jitter = optional(number) })"),
 		"f": numbered("other_%d: 1\n", n) + "zome: 1\nv: {jiter: 1}\n",

@@ -46,6 +46,8 @@ type entry struct {
 	difference string
 	// source is the whole `name = value` of a variable in an HCL file.
 	source string
+	// isText marks the value of a TF_VAR_* or a -var, whose text is a string or an expression.
+	isText bool
 }
 
 // foldRepeated folds entries with the same key into the last, as the engine does.

@@ -21,14 +21,14 @@ func TestDifferencesFromThePredecessor(t *testing.T) {
 		"an HCL number":       {"number", "f.tfvars", "v = 18446744073709551616", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			prepared := prepare(t, build(t, files{"src/main.tf": declare(c.typ), c.file: c.text}, c.file))
+			prepared := prepare(t, build(t, fileMap{"src/main.tf": declare(c.typ), c.file: c.text}, c.file))
 			mentions(t, prepared.Differences, c.want...)
 		})
 	}
 }
 
 func TestDifferencesOutsideVarFiles(t *testing.T) {
-	in := build(t, files{"src/main.tf": declare("string"), "src/terraform.tfvars.json": `{"v": 1.10}`})
+	in := build(t, fileMap{"src/main.tf": declare("string"), "src/terraform.tfvars.json": `{"v": 1.10}`})
 	mentions(t, prepare(t, in).Differences)
 	in.Feedback = raw(t, `{"v": 9007199254740993}`)
 	mentions(t, prepare(t, in).Differences)

@@ -15,6 +15,7 @@ import (
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/module"
+	"terraform-resource/pkg/internal/state"
 )
 
 // Input is everything that decides a put's variables.
@@ -24,13 +25,11 @@ type Input struct {
 	Module   *module.Module
 	// OutDir is a private directory for the generated files.
 	OutDir string
-	// Remote says that the backend (remote, cloud) holds variables of its own,
-	// so none can be called missing.
-	Remote bool
+	// MayBeUnset says that no variable can be called missing, as when the backend (remote, cloud) holds some of its own.
+	MayBeUnset bool
 	// Env is the engine's whole environment.
 	Env environ.Environ
-	// Feedback holds the earlier outputs in `storage` mode. Those that the
-	// module does not declare as variables are dropped.
+	// Feedback holds the earlier outputs in `storage` mode, as FedBack has chosen them.
 	Feedback map[string]json.RawMessage
 	// SourceVars and ParamsVars are the two `vars` keys.
 	SourceVars, ParamsVars map[string]json.RawMessage
@@ -43,6 +42,12 @@ type Input struct {
 	// Only, unless nil, limits what is checked and passed on. A missing file is
 	// then an error only if a required variable is left without a value.
 	Only func(name string) bool
+}
+
+// FedBack drops the outputs that the module does not declare as variables, so that a put does not hold on to a large one.
+func FedBack(m *module.Module, earlier *state.Snapshot) *state.Snapshot {
+	declared, complete := m.Variables()
+	return earlier.WithOutputs(func(name string) bool { return !complete || declared[name] != nil })
 }
 
 func (in Input) wants(name string) bool { return in.Only == nil || in.Only(name) }
@@ -64,11 +69,9 @@ type Prepared struct {
 // come as one *diagnose.Problem, beside which Secrets and Warnings still hold.
 func Prepare(in Input) (Prepared, error) {
 	declared, complete := in.Module.Variables()
-	feedback := maps.Clone(in.Feedback)
-	maps.DeleteFunc(feedback, func(name string, _ json.RawMessage) bool { return complete && declared[name] == nil })
 	report := &report{strict: in.Strict}
-	sources := gather(in, feedback, report)
-	prepared := Prepared{Secrets: secrets(declared, slices.Concat(sources, flagSources(in, report)))}
+	sources := gather(in, report)
+	prepared := Prepared{Secrets: secrets(declared, slices.Concat(sources, flagSources(in, in.Env.AllFlags(), report)))}
 
 	final := finalValues(in, sources)
 	// A declaration or a value that we cannot see may put right what looks wrong to us.
@@ -82,7 +85,7 @@ func Prepare(in Input) (Prepared, error) {
 		checkVariable(final[name], declared, names, mismatch, report)
 	}
 	var unset []string
-	if !unsure && !in.Remote {
+	if !unsure && !in.MayBeUnset {
 		unset = findUnset(in, declared, final)
 	}
 	reportUnset(in, unset, sources, report)

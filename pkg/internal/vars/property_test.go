@@ -15,6 +15,8 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 	"pgregory.net/rapid"
+
+	"terraform-resource/internal/assert"
 )
 
 // shape is a generated type, with a way to draw values that nearly fit it.
@@ -124,7 +126,7 @@ func (s sample) hcl() string { return string(hclwrite.TokensForValue(s.value).By
 
 func (s sample) json(t *testing.T) string {
 	text, err := json.Marshal(ctyjson.SimpleJSONValue{Value: s.value})
-	must(t, err)
+	assert.Must(t, err)
 	return string(text)
 }
 
@@ -147,7 +149,7 @@ func (s sample) converts(t *testing.T) (accepted, decided bool) {
 // verdict returns Prepare's objection to the sample, given as the file f. That
 // can be a warning, for a mixture of types on which engine versions disagree.
 func (s sample) verdict(t *testing.T, in Input, text string) error {
-	prepared, err := Prepare(with(t, in, files{"src/main.tf": declare(s.typ), "f": text}))
+	prepared, err := Prepare(with(t, in, fileMap{"src/main.tf": declare(s.typ), "f": text}))
 	if warnings := strings.Join(prepared.Warnings, "\n"); strings.Contains(warnings, "mixes elements") {
 		return errors.New(warnings)
 	}

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/diagnose"
-	"terraform-resource/pkg/internal/module"
 )
 
 // severity says what becomes of a finding.
@@ -92,7 +92,7 @@ func counted(n int, noun string) string {
 
 // shown returns a path of the loaded module as the user would write it.
 func shown(buildDir, path string) string {
-	if short, inside := module.Within(module.RealPath(buildDir), path); inside {
+	if short, inside := fspath.Within(fspath.Real(buildDir), path); inside {
 		return short
 	}
 	return path

@@ -26,6 +26,10 @@ func isEncrypted(text string) bool {
 	if strings.HasPrefix(text, sopsCiphertext) || sopsFlatMAC().MatchString(text) {
 		return true
 	}
+	// The library would take hundreds of megabytes for such a text, and as a var file it is refused anyway.
+	if checkYAMLLimits(text) != nil {
+		return false
+	}
 	// YAML and JSON get a key `sops` at the top. SOPS wraps any other format, such as .tfvars, in JSON with that key.
 	// Decoding into a struct would compare every key of the file with every other.
 	var document yaml.Node

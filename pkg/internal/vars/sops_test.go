@@ -1,6 +1,10 @@
 package vars
 
-import "testing"
+import (
+	"testing"
+
+	"terraform-resource/internal/assert"
+)
 
 func TestEncryptedFilesHoweverSaved(t *testing.T) {
 	const secret = "ENC[AES256_GCM,data:bWFj,iv:dXA=,tag:dGV4dA==,type:str]"
@@ -14,7 +18,7 @@ func TestEncryptedFilesHoweverSaved(t *testing.T) {
 	} {
 		for saving, save := range savings {
 			t.Run(name+" "+saving, func(t *testing.T) {
-				in := build(t, files{"f": save(text)}, "f")
+				in := build(t, fileMap{"f": save(text)}, "f")
 				in.FromFiles = map[string]string{"v": "f"}
 				mentions(t, refusal(t, in), "f: the file is encrypted by SOPS", "f: the file is encrypted by SOPS")
 			})
@@ -24,6 +28,6 @@ func TestEncryptedFilesHoweverSaved(t *testing.T) {
 
 func TestPlainFileMayEmbedAnEncryptedOne(t *testing.T) {
 	const text = "v = <<EOT\nsops:\n  mac: ENC[AES256_GCM,data:bWFj]\nEOT\n"
-	prepared := prepare(t, build(t, files{"f.tfvars": text}, "f.tfvars"))
-	same(t, passed(t, prepared), `{"v":"sops:\n  mac: ENC[AES256_GCM,data:bWFj]\n"}`)
+	prepared := prepare(t, build(t, fileMap{"f.tfvars": text}, "f.tfvars"))
+	assert.Equal(t, passed(t, prepared), `{"v":"sops:\n  mac: ENC[AES256_GCM,data:bWFj]\n"}`)
 }

@@ -38,12 +38,22 @@ type source struct {
 func (s *source) isUnparsed() bool { return s.unparsed != "" }
 
 // gather reads every source, in rising precedence.
-func gather(in Input, feedback map[string]json.RawMessage, report *report) []*source {
-	sources := append([]*source{environment(in.Env)}, autoFiles(in.BuildDir, in.Module.Root.Path, in.VarFiles, report)...)
-	sources = append(sources,
-		jsonVars(fromOutputs, "the outputs of the last apply", feedback),
+func gather(in Input, report *report) []*source {
+	return append(engineSources(in, report), passedSources(in, report)...)
+}
+
+// engineSources are those that the engine reads by itself, and that flags override.
+func engineSources(in Input, report *report) []*source {
+	return append([]*source{environment(in.Env)}, autoFiles(in.BuildDir, in.Module.Root.Path, in.VarFiles, report)...)
+}
+
+// passedSources are those that we pass as flags, which override the user's own flags.
+func passedSources(in Input, report *report) []*source {
+	sources := []*source{
+		jsonVars(fromOutputs, "the outputs of the last apply", in.Feedback),
 		jsonVars(fromData, "source.vars", in.SourceVars),
-		jsonVars(fromData, "params.vars", in.ParamsVars))
+		jsonVars(fromData, "params.vars", in.ParamsVars),
+	}
 	for _, path := range in.VarFiles {
 		sources = append(sources, varFile(in.BuildDir, path, report))
 	}
@@ -72,18 +82,19 @@ func textEntry(name, text string) entry {
 	if parsed := parseHCLValue(text); parsed != nil && parsed.isCollection() {
 		value.items = []*node{parsed}
 	}
-	return entry{key: name, value: value}
+	return entry{key: name, value: value, isText: true}
 }
 
 // flagSources reads -var and -var-file in TF_CLI_ARGS*. They reach only some commands, so we read them
-// only to mask them, and to refuse a file that is still encrypted. Any other fault is the engine's to find.
-func flagSources(in Input, findings *report) []*source {
+// only to mask and compare them, and to refuse a file that is still encrypted. Any other fault is the engine's to find.
+func flagSources(in Input, flags environ.Flags, findings *report) []*source {
 	var sources []*source
-	for _, flag := range in.Env.AllFlags().Named("var") {
-		name, text, _ := strings.Cut(flag.Value, "=")
-		sources = append(sources, &source{entries: []entry{textEntry(name, text)}})
-	}
-	for _, flag := range in.Env.AllFlags().Named("var-file") {
+	for _, flag := range flags.Named("var", "var-file") {
+		if flag.Name == "var" {
+			name, text, _ := strings.Cut(flag.Value, "=")
+			sources = append(sources, &source{name: "env.TF_CLI_ARGS*", entries: []entry{textEntry(name, text)}})
+			continue
+		}
 		from := &source{name: flag.Value}
 		text, err := readText(in.Module.Root.Path, flag.Value)
 		if err == nil {
@@ -127,14 +138,29 @@ func varFile(buildDir, path string, report *report) *source {
 	return from
 }
 
-// startsAsHCL matches `name =` after any comments, which no YAML map starts with.
-var startsAsHCL = lazy.Regexp(`^(\s|(#|//)[^\r\n]*[\r\n]|/\*(?s:.*?)\*/)*[\pL_][\pL\pN_-]*[ \t]*=`)
+var hclAssignment = lazy.Regexp(`^[\pL_][\pL\pN_-]*[ \t]*=`)
+
+// startsAsHCL looks for `name =` after any comments, which no YAML map starts with.
+// A regular expression would take seconds to skip megabytes of them.
+func startsAsHCL(text string) bool {
+	for {
+		text = strings.TrimLeft(text, " \t\n\f\r")
+		switch {
+		case strings.HasPrefix(text, "#"), strings.HasPrefix(text, "//"):
+			text = strings.TrimLeftFunc(text, func(c rune) bool { return c != '\n' && c != '\r' })
+		case strings.HasPrefix(text, "/*"):
+			_, text, _ = strings.Cut(text[len("/*"):], "*/")
+		default:
+			return hclAssignment().MatchString(text)
+		}
+	}
+}
 
 // parse reads a var file. Its content can overrule its name.
 func (s *source) parse(typed string, report *report) (err error) {
 	text := unixLines(typed)
 	namedHCL := strings.EqualFold(filepath.Ext(s.name), ".tfvars")
-	if namedHCL && !startsAsJSON(text) || startsAsHCL().MatchString(text) {
+	if namedHCL && !startsAsJSON(text) || startsAsHCL(text) {
 		s.entries, err = parseHCL(text)
 		if s.kind == fromData {
 			s.kind = fromHCL

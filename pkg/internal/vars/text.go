@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"terraform-resource/pkg/internal/environ"
+	"terraform-resource/internal/fspath"
 )
 
 const (
@@ -25,7 +25,7 @@ func readFile(buildDir, path string) (string, error) {
 	if strings.TrimSpace(path) == "" {
 		return "", errors.New("the path is empty")
 	}
-	path = environ.Resolve(buildDir, path)
+	path = fspath.Resolve(buildDir, path)
 	// Opening a pipe waits for a writer, so the kind of file is asked first.
 	info, err := os.Stat(path)
 	switch {

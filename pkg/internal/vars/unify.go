@@ -2,6 +2,7 @@ package vars
 
 import (
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -55,27 +56,38 @@ func (c collection) noEngineAccepts() bool {
 }
 
 // refused reports whether go-cty is sure that n does not convert to typ.
-func refused(n *node, typ cty.Type, defaults *typeexpr.Defaults) (sure bool) {
+func refused(n *node, typ cty.Type, defaults *typeexpr.Defaults) bool {
+	_, err := converted(n, typ, defaults)
+	return err != nil && !errors.Is(err, errUnsure)
+}
+
+var errUnsure = errors.New("only the engine can convert this value")
+
+// converted returns n as a variable of this type would hold it.
+func converted(n *node, typ cty.Type, defaults *typeexpr.Defaults) (value cty.Value, err error) {
 	values := 0
 	unknownOrCostly := n.contains(func(part *node) bool {
 		values++
 		return values > maxUnified || part.kind == kindComputed || hugeNumber().MatchString(part.text)
 	})
 	if unknownOrCostly {
-		return false
+		return value, errUnsure
 	}
 	var whole ctyjson.SimpleJSONValue
 	if text, err := json.Marshal(jsonValue(n)); err != nil || whole.UnmarshalJSON(text) != nil {
-		return false
+		return value, errUnsure
 	}
-	value := whole.Value
+	value = whole.Value
 	// go-cty panics on some mixtures of nulls and collections, which is no verdict.
-	defer func() { sure = recover() == nil && sure }()
+	defer func() {
+		if recover() != nil {
+			err = errUnsure
+		}
+	}()
 	if defaults != nil {
 		value = defaults.Apply(value)
 	}
-	_, err := convert.Convert(value, typ)
-	return err != nil
+	return convert.Convert(value, typ)
 }
 
 // hugeNumber matches numbers that go-cty could take minutes to read or to spell out.

@@ -3,7 +3,6 @@ package vars
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"terraform-resource/internal/files"
 	"terraform-resource/internal/lazy"
 )
 
@@ -30,7 +30,7 @@ func writeFiles(in Input, sources []*source, final map[string]assignment) ([]str
 			content = renderHCL(entries)
 		case (from.kind == fromData || from.kind == fromOutputs) && len(entries) > 0:
 			extension = ".tfvars.json"
-			content, err = renderJSON(entries)
+			content, err = renderJSON(jsonValue(&node{kind: kindMap, entries: entries}))
 		default:
 			continue
 		}
@@ -46,6 +46,15 @@ func writeFiles(in Input, sources []*source, final map[string]assignment) ([]str
 	return paths, nil
 }
 
+// WritePlanned writes the values that a plan holds as one var file in dir. The engine has already checked them.
+func WritePlanned(dir string, values map[string]json.RawMessage) (string, error) {
+	content, err := renderJSON(values)
+	if err != nil {
+		return "", err
+	}
+	return writeFile(dir, "saved-plan", ".tfvars.json", content)
+}
+
 var unsafeInName = lazy.Regexp(`[^A-Za-z0-9._-]+`)
 
 // writeFile creates a new file of mode 0600.
@@ -53,12 +62,8 @@ func writeFile(dir, name, extension string, content []byte) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
-	file, err := os.CreateTemp(dir, fmt.Sprintf("%.60s-*%s", unsafeInName().ReplaceAllString(filepath.Base(name), "-"), extension))
-	if err != nil {
-		return "", err
-	}
-	_, err = file.Write(content)
-	return file.Name(), errors.Join(err, file.Close())
+	safeName := unsafeInName().ReplaceAllString(filepath.Base(name), "-")
+	return files.WriteTemp(dir, fmt.Sprintf("%.60s-*%s", safeName, extension), content)
 }
 
 // renderHCL keeps each variable as it was typed, and on its own line number.
@@ -79,12 +84,12 @@ var joinsNext = lazy.Regexp(`[\x{600}-\x{605}\x{6DD}\x{70F}\x{890}\x{891}\x{8E2}
 
 // renderJSON writes a value to a line, because the engine quotes whole lines in
 // its errors. Strings in a JSON var file are never templates.
-func renderJSON(entries []entry) ([]byte, error) {
+func renderJSON(variables any) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(jsonValue(&node{kind: kindMap, entries: entries})); err != nil {
+	if err := encoder.Encode(variables); err != nil {
 		return nil, errNotJSON // the encoder's message quotes the value
 	}
 	return joinsNext().ReplaceAllFunc(out.Bytes(), func(character []byte) (escaped []byte) {

@@ -39,8 +39,8 @@ func parseMap(text string) ([]entry, error) {
 }
 
 func parseYAML(text string) (*node, error) {
-	if leastYAMLValues(text) > maxValues {
-		return nil, pastLimit(1, "there are more than %d values", maxValues)
+	if err := checkYAMLLimits(text); err != nil {
+		return nil, err
 	}
 	root := &node{kind: kindNull}
 	spent := &budget{}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/credentials"
 	"terraform-resource/pkg/internal/diagnose"
@@ -36,34 +37,37 @@ type Dir struct {
 
 // ChooseEngine goes on with the engine that the pipeline and the module call for.
 func (s *Source) ChooseEngine(ctx context.Context) (*Dir, error) {
+	release, m, err := s.chooseRelease(ctx)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := s.encryptionVarFiles(m)
+	if err != nil { // it stops the put here, so it is reported together with the faults of all the other variables
+		_, all := s.prepareVariables(s.variableInput(m, nil))
+		return nil, cmp.Or(all, err)
+	}
+	return s.withEngine(release, m, keys)
+}
+
+// chooseRelease also returns the module as that release reads it.
+func (s *Source) chooseRelease(ctx context.Context) (toolchain.Engine, *module.Module, error) {
 	load := map[module.Dialect]func() *module.Module{}
 	for _, dialect := range []module.Dialect{module.Terraform, module.OpenTofu} {
 		load[dialect] = sync.OnceValue(func() *module.Module { return s.load(dialect) })
 	}
-	required := func(kind toolchain.Kind) (all []toolchain.Constraint) {
-		for _, c := range load[module.Dialect(kind)]().RequiredVersions() {
-			all = append(all, toolchain.Constraint(c))
-		}
-		return all
-	}
+	required := func(kind toolchain.Kind) []module.Constraint { return load[module.Dialect(kind)]().RequiredVersions() }
 	release, err := s.finder.Choose(ctx, toolchain.Request{
 		Kind: s.kind(), Version: s.settings.EngineVersion, ModuleDir: s.Path, InputDir: s.inputDir(), Required: required,
 	})
 	if err != nil {
-		return nil, err
+		return release, nil, err
 	}
-	m := load[release.Dialect()]()
-	early, err := s.earlyVarFiles(m)
-	if err != nil { // it stops the put here, so it is reported together with the faults of all the other variables
-		_, all := s.prepareVariables(m, nil, nil)
-		return nil, cmp.Or(all, err)
-	}
-	return s.withEngine(release, m, early)
+	return release, load[release.Dialect()](), nil
 }
 
 // inputDir returns the Concourse input that holds the module.
 func (s *Source) inputDir() string {
-	way, inside := module.Within(s.BuildDir, s.Path)
+	way, inside := fspath.Within(s.BuildDir, s.Path)
 	if !inside {
 		return s.Path
 	}
@@ -89,14 +93,14 @@ func (s *Source) EngineOf(ctx context.Context, name string, m saved.Manifest) (*
 		return nil, err
 	}
 	loaded := s.load(release.Dialect())
-	early, err := s.earlyVarFiles(loaded)
+	keys, err := s.encryptionVarFiles(loaded)
 	if err != nil {
 		return nil, err
 	}
-	return s.withEngine(release, loaded, early)
+	return s.withEngine(release, loaded, keys)
 }
 
-func (s *Source) withEngine(release toolchain.Engine, m *module.Module, earlyVarFiles []string) (*Dir, error) {
+func (s *Source) withEngine(release toolchain.Engine, m *module.Module, encryptionVarFiles []string) (*Dir, error) {
 	s.Log.Printf("%s (%s)", release, release.Reason)
 	unread, err := s.requireConfiguration(release)
 	if err != nil {
@@ -114,10 +118,14 @@ func (s *Source) withEngine(release toolchain.Engine, m *module.Module, earlyVar
 	if s.kind() == toolchain.Terraform {
 		unread = nil
 	}
+	if m.Encryption() != nil && s.Env.Get("TF_ENCRYPTION") == "" {
+		s.Log.Warnf("get and check have no module, so they lack its encryption settings. Repeat those in TF_ENCRYPTION under `source.env`, or give this put `no_get: true`.")
+	}
+	s.warnOfOverriddenBackend(m)
 	s.warnOfMissingLock(release)
 
 	setup := s.setup(release)
-	setup.EarlyVarFiles = earlyVarFiles
+	setup.EarlyVarFiles = encryptionVarFiles
 	if setup.Env, err = s.withCredentials(release); err != nil {
 		return nil, err
 	}
@@ -153,7 +161,7 @@ func (s *Source) withCredentials(release toolchain.Engine) (environ.Environ, err
 
 	mirror := s.root.ProviderMirror
 	if !strings.Contains(mirror, "://") {
-		mirror = environ.Resolve(s.BuildDir, mirror)
+		mirror = fspath.Resolve(s.BuildDir, mirror)
 	}
 	return s.withCLIConfig(providers.CLI{Mirror: mirror, Env: env, WorkDir: s.Path, Release: release})
 }

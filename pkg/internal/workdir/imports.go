@@ -54,37 +54,64 @@ func holds(ctx context.Context, env store.Environment, address string) bool {
 	return err == nil && now.Before.Addresses()[address]
 }
 
-// ImportInPlan leaves the imports to the plan, which shows them and writes nothing, and returns
-// those for which it added a block. Where a plan cannot hold them, it imports them now and says so.
-func (r *Root) ImportInPlan(ctx context.Context, env store.Environment, imports []state.Import, op engine.Operation) ([]state.Import, engine.Result) {
-	whyNot := r.engine.WhyNoImportBlocks(op)
-	var inPlan, now []state.Import
+// sortedImports are those that the state lacks, by whether a plan can hold them. whyNot speaks of the others.
+type sortedImports struct {
+	inPlan, others []state.Import
+	whyNot         string
+}
+
+func (r *Root) sortImports(env store.Environment, imports []state.Import, op engine.Operation) sortedImports {
+	whyNone := r.engine.WhyNoImportBlocks(op)
+	sorted := sortedImports{whyNot: cmp.Or(whyNone, "the module's own import block computes its addresses and may have the same ones")}
 	own := r.module.ImportTargets()
 	for _, i := range r.notIn(env.Before, imports) {
 		// The engine refuses two blocks for one address.
 		switch {
-		case whyNot == "" && own.Addresses[i.Address]:
+		case whyNone == "" && own.Addresses[i.Address]:
 			r.Log.Printf("%s has an import block in the module, which is used instead of import_files.", i.Address)
-		case whyNot == "" && !own.MayCompute(i.Address):
-			inPlan = append(inPlan, i)
+		case whyNone == "" && !own.MayCompute(i.Address):
+			sorted.inPlan = append(sorted.inPlan, i)
 		default:
-			now = append(now, i)
+			sorted.others = append(sorted.others, i)
 		}
 	}
-	run := r.Import(ctx, env, now, op)
+	return sorted
+}
+
+// ImportInPlan leaves the imports to the plan, which shows them and writes nothing, and returns
+// those for which it added a block. Where a plan cannot hold them, it imports them now and says so.
+func (r *Root) ImportInPlan(ctx context.Context, env store.Environment, imports []state.Import, op engine.Operation) ([]state.Import, engine.Result) {
+	sorted := r.sortImports(env, imports, op)
+	run := r.Import(ctx, env, sorted.others, op)
 	if written := len(run.Progress.Imported); written > 0 {
 		r.Log.Warnf("this put only plans, but it has written %s into the state, because %s. They stay there even if the plan is never run.",
-			buildlog.Count(written, "import"), cmp.Or(whyNot, "the module's own import block computes its addresses and may have the same ones"))
+			buildlog.Count(written, "import"), sorted.whyNot)
 	}
 	if run.Err != nil {
 		return nil, run
 	}
-	return inPlan, run.Ending(r.AddImportBlocks(inPlan))
+	return sorted.inPlan, run.Ending(r.addImportBlocks(sorted.inPlan))
 }
 
-// AddImportBlocks adds a file of import blocks to the module. The put that applies
+// ImportOnlyInPlan is ImportInPlan for a put that must not write the state before its plan has been reviewed.
+func (r *Root) ImportOnlyInPlan(env store.Environment, imports []state.Import, op engine.Operation) ([]state.Import, engine.Result) {
+	sorted := r.sortImports(env, imports, op)
+	if len(sorted.others) == 0 {
+		return sorted.inPlan, engine.Result{Err: r.addImportBlocks(sorted.inPlan)}
+	}
+	problem := &diagnose.Problem{
+		Summary: "`import_files` would have to write the state before the plan, because " + sorted.whyNot,
+		Advice:  "This put writes nothing that has not been reviewed. Import them with a plain apply, or remove them from `import_files`.",
+	}
+	for _, i := range sorted.others {
+		problem.Details = append(problem.Details, i.Address)
+	}
+	return nil, engine.Result{Err: problem}
+}
+
+// addImportBlocks adds a file of import blocks to the module. The put that applies
 // a saved plan adds it too, because the module may list or hash its own files.
-func (r *Root) AddImportBlocks(imports []state.Import) error {
+func (r *Root) addImportBlocks(imports []state.Import) error {
 	if len(imports) == 0 {
 		return nil
 	}

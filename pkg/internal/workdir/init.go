@@ -2,12 +2,11 @@ package workdir
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"os"
 
+	"terraform-resource/internal/files"
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/engine"
-	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/providers"
 	"terraform-resource/pkg/internal/store"
 	"terraform-resource/pkg/internal/store/backend"
@@ -63,12 +62,12 @@ func (d *Dir) install(ctx context.Context, target backend.Target, init *initRuns
 		_ = os.Remove(stored) // init may not have got that far
 		_ = os.Remove(engine.SelectionFile(d.Engine.DataDir()))
 	}
-	if err := os.Remove(stored); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := files.Remove(stored); err != nil {
 		return nil, undo, err
 	}
 
 	init.options.BackendConfig, init.options.Workspace = target.ConfigFile, target.Workspace
-	init.options.PluginDir = environ.Resolve(d.Path, d.root.PluginDir)
+	init.options.PluginDir = fspath.Resolve(d.Path, d.root.PluginDir)
 	lockfile := d.root.Lockfile
 	if init.versions == AsPlanned && lockfile == "upgrade" {
 		lockfile = "reconcile"

@@ -23,7 +23,7 @@ func (d *Dir) Replacements(ctx context.Context, env store.Environment) ([]state.
 		if d.Engine.Release.Kind == toolchain.OpenTofu {
 			other = toolchain.Terraform
 		}
-		return nil, diagnose.ForeignLegacyProblem(env.Name, string(other))
+		return nil, diagnose.ForeignLegacyProblem(env.Label(), string(other))
 	}
 
 	var requirements []state.Requirement
@@ -39,7 +39,7 @@ func (d *Dir) Replacements(ctx context.Context, env store.Environment) ([]state.
 	}
 	replacements, err := state.Replacements(env.Before, requirements, d.root.Migrations, registry)
 	if len(replacements) > 0 && !d.root.MigrateProviders {
-		return nil, Unmigrated(env.Name, replacements, "Remove `migrate_providers: false` to let the put replace them.")
+		return nil, Unmigrated(env.Label(), replacements, "Remove `migrate_providers: false` to let the put replace them.")
 	}
 	return replacements, err
 }
@@ -71,7 +71,7 @@ func (d *Dir) Try(ctx context.Context, env store.Environment, replacements []sta
 		return err
 	}
 	return errors.Join(&diagnose.Problem{
-		Summary: fmt.Sprintf("the module does not load on %s, so the state of %q was neither migrated nor moved", d.Engine.Release, env.Name),
+		Summary: fmt.Sprintf("the module does not load on %s, so the state of %q was neither migrated nor moved", d.Engine.Release, env.Label()),
 		Advice:  "Whatever ran this environment before still can. Mend the module, or choose another `engine_version`.",
 	}, err)
 }

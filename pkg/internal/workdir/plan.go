@@ -8,6 +8,7 @@ import (
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
+	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/saved"
 )
@@ -28,8 +29,21 @@ type Plan struct {
 	Summary        plan.Summary
 }
 
+func (p Plan) reviewed() plan.Reviewed {
+	return plan.Reviewed{Summary: p.Summary, JSONFile: p.JSONFile}
+}
+
 // Plan makes a plan. The run fails if one of the checks refuses it.
 func (r *Root) Plan(ctx context.Context, op engine.Operation, checks plan.Checks) (Plan, engine.Result) {
+	made, run := r.writePlan(ctx, op)
+	if run.Err != nil {
+		return made, run
+	}
+	_, err := checks.Run(ctx, made.reviewed())
+	return made, run.Ending(err)
+}
+
+func (r *Root) writePlan(ctx context.Context, op engine.Operation) (Plan, engine.Result) {
 	defer r.Log.Phase("Plan")()
 	made := Plan{File: r.Disk.Path("tfplan"), JSONFile: r.Disk.Path("tfplan.json")}
 	changes, run := r.engine.WritePlan(ctx, op, made.File)
@@ -37,17 +51,18 @@ func (r *Root) Plan(ctx context.Context, op engine.Operation, checks plan.Checks
 		return made, run
 	}
 	var err error
-	if made.Summary, err = r.summarize(ctx, made); err != nil {
+	if made.Summary, err = r.summarize(ctx, made, r.engine.VariableFlags(op)); err != nil {
 		return made, run.Ending(err)
 	}
 	made.Summary.IsDestroy = made.Summary.IsDestroy || op.Mode == engine.Destroy
 	made.Summary.HasChanges = made.Summary.HasChanges || changes && !r.engine.Features.OutputChangesInJSON
-	return made, run.Ending(checks.Run(made.Summary))
+	return made, run
 }
 
 // summarize fills the plan's JSON file, and reads it.
-func (r *Root) summarize(ctx context.Context, p Plan) (plan.Summary, error) {
-	if err := files.Write(p.JSONFile, files.Private, func(w io.Writer) error { return r.engine.ShowJSON(ctx, p.File, w) }); err != nil {
+func (r *Root) summarize(ctx context.Context, p Plan, userVariables environ.Flags) (plan.Summary, error) {
+	show := func(w io.Writer) error { return r.engine.ShowJSON(ctx, p.File, userVariables, w) }
+	if err := files.Write(p.JSONFile, files.Private, show); err != nil {
 		return plan.Summary{}, err
 	}
 	planJSON, err := files.Open(p.JSONFile)
@@ -80,11 +95,6 @@ func (r *Root) Apply(ctx context.Context, change config.Change, variables Variab
 	}
 
 	op.Immediate, op.Ephemeral = true, r.module.EphemeralVariables()
-	applying := op
-	var err error
-	if applying.VarFiles, err = r.besideFreshPlan(variables); err != nil {
-		return engine.Result{Err: err}
-	}
 	var all engine.Result
 	for attempt := 1; ; attempt++ {
 		made, planning := r.Plan(ctx, op, checks)
@@ -92,7 +102,7 @@ func (r *Root) Apply(ctx context.Context, change config.Change, variables Variab
 			return all
 		}
 		done := r.Log.Phase(phaseOf[op.Mode])
-		all = all.Then(r.engine.ApplyPlan(ctx, applying, made.File))
+		all = all.Then(r.applyFresh(ctx, op, made, variables))
 		done()
 		// The lock is free between the two runs, so a rival can make the plan stale.
 		stale := diagnose.KindOf(all.Err) == diagnose.StalePlan && !all.Progress.Began && all.Unsaved == nil
@@ -101,4 +111,26 @@ func (r *Root) Apply(ctx context.Context, change config.Change, variables Variab
 		}
 		r.Log.Printf("Another run wrote the state after this plan; planning again.")
 	}
+}
+
+// applyFresh applies the plan that this put has just made for op.
+func (r *Root) applyFresh(ctx context.Context, op engine.Operation, made Plan, variables Variables) engine.Result {
+	// A -var-file of the user's may hold an ephemeral variable. It must then be overridden just as it was in the plan.
+	needsUserFiles := len(op.Ephemeral) > 0 && len(r.engine.VariableFlags(op).Named("var-file")) > 0
+	if r.engine.Features.RepeatsVariables || needsUserFiles {
+		op.RepeatVariables = true
+		return r.engine.ApplyPlan(ctx, op, made.File)
+	}
+	op.VarFiles = variables.BesidePlan
+	if !r.engine.Features.ComparesEnvironment {
+		return r.engine.ApplyPlan(ctx, op, made.File)
+	}
+	fixed, err := r.fixedValuesOf(made)
+	if err != nil {
+		return engine.Result{Err: err}
+	}
+	if op.VarFiles, err = r.withOverrides(op.VarFiles, fixed); err != nil {
+		return engine.Result{Err: err}
+	}
+	return withoutContradictions(r.engine, fixed).ApplyPlan(ctx, op, made.File)
 }

@@ -2,7 +2,6 @@ package workdir
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -10,14 +9,15 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
-	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/inputs"
 	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/plan"
 	"terraform-resource/pkg/internal/saved"
+	"terraform-resource/pkg/internal/secret"
 )
 
 // Review is a plan that is to be saved, with what the put that applies it needs.
@@ -26,16 +26,18 @@ type Review struct {
 	// TextFile holds the engine's text for it, unredacted.
 	TextFile string
 	Inputs   plan.Inputs
+	// Checked has the results of plan_checks.
+	Checked []plan.CheckResult
 }
 
 // PlanForReview makes a plan, and learns which files it depends on.
 func (r *Root) PlanForReview(ctx context.Context, op engine.Operation, checks plan.Checks, settings config.Settings) (Review, engine.Result) {
-	watch, err := inputs.Watch(r.module, r.BuildDir, r.notInputs(settings))
+	watch, err := inputs.Watch(r.module, r.BuildDir, inputs.Pipeline{Ignored: r.notInputs(settings), Globs: settings.PlanInputs})
 	if err != nil {
 		return Review{}, engine.Result{Err: err}
 	}
 	op.TextFile = r.Disk.Path("tfplan.txt")
-	made, run := r.Plan(ctx, op, checks)
+	made, run := r.writePlan(ctx, op)
 	if run.Err != nil {
 		return Review{}, run
 	}
@@ -43,57 +45,86 @@ func (r *Root) PlanForReview(ctx context.Context, op engine.Operation, checks pl
 	for _, notice := range notices {
 		r.Log.Warnf("%s", notice)
 	}
-	return Review{Plan: made, TextFile: op.TextFile, Inputs: found}, run.Ending(err)
+	if err != nil {
+		return Review{}, run.Ending(err)
+	}
+	// The checks come last, since a file that one of them writes would pass for one that planning wrote.
+	checked, err := checks.Run(ctx, made.reviewed())
+	return Review{Plan: made, TextFile: op.TextFile, Inputs: found, Checked: checked}, run.Ending(err)
 }
 
 // notInputs lists the files that the pipeline names for its own ends. A
 // variable's value is in the plan, and a key file may rotate between jobs.
-func (r *Root) notInputs(settings config.Settings) []string {
-	paths := slices.Concat(settings.VarFiles, settings.ImportFiles, slices.Collect(maps.Values(settings.VarsFromFiles)))
-	if settings.EnvNameFile != "" {
-		paths = append(paths, settings.EnvNameFile)
+func (s *Source) notInputs(settings config.Settings) []string {
+	paths := slices.Concat(settings.VarFiles, settings.BackendFiles, settings.ImportFiles, slices.Collect(maps.Values(settings.VarsFromFiles)))
+	for _, nameFile := range []string{settings.EnvNameFile, settings.PlanNameFile} {
+		if nameFile != "" {
+			paths = append(paths, nameFile)
+		}
 	}
 	// The engine reads these, so they start at the module.
 	var named []string
 	for name, value := range settings.Env {
-		if !strings.HasPrefix(name, "TF_VAR_") {
+		if !strings.HasPrefix(name, "TF_VAR_") && !namesScript(name, value) {
 			named = append(named, filepath.SplitList(value)...)
 		}
 	}
-	for _, raw := range settings.BackendConfig {
-		var value string
-		if json.Unmarshal(raw, &value) == nil {
-			named = append(named, value)
+	for _, backend := range []config.State{settings.State, settings.PlanBackend()} {
+		for _, raw := range backend.BackendConfig {
+			named = append(named, secret.Strings(secret.Decode(string(raw)))...)
 		}
 	}
+	for _, flag := range s.Env.AllFlags().Named("backend-config", "var-file") {
+		_, value, _ := strings.Cut(flag.Value, "=") // -backend-config takes a file or one setting
+		named = append(named, flag.Value, value)
+	}
 	for _, path := range named {
-		path = environ.Resolve(r.Path, path)
+		path = fspath.Resolve(s.Path, path)
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			paths = append(paths, path)
 		}
 	}
-	return paths
+	return append(paths, s.toolDirectories()...)
+}
+
+var scriptExtensions = []string{".sh", ".bash", ".py", ".rb", ".pl", ".js", ".ps1"}
+
+// namesScript tells a variable that leads to code from one that leads to a key file. A program for *_ASKPASS holds a password.
+func namesScript(variable, value string) bool {
+	return slices.Contains(scriptExtensions, filepath.Ext(value)) && !strings.HasSuffix(variable, "ASKPASS")
+}
+
+// toolDirectories hold credentials, providers or a put's own files. Any other
+// directory that `env` names, as PYTHONPATH does, may well hold scripts.
+func (s *Source) toolDirectories() []string {
+	dirs := []string{s.Disk.TempDir, s.Env.DataDir(s.Path)}
+	for _, dir := range []string{s.root.PluginDir, s.Env.Get("TF_PLUGIN_CACHE_DIR"), s.Env.Get("AZURE_CONFIG_DIR"), s.Env.Get("CLOUDSDK_CONFIG")} {
+		if dir != "" {
+			dirs = append(dirs, fspath.Resolve(s.Path, dir))
+		}
+	}
+	if s.root.ProviderMirror != "" {
+		dirs = append(dirs, s.root.ProviderMirror)
+	}
+	return dirs
 }
 
 // MatchInputs compares the files with those that were planned, and puts back what travels with the plan.
-func (s *Source) MatchInputs(name string, unpacked saved.Unpacked, policy config.InputPolicy) error {
+func (s *Source) MatchInputs(name string, unpacked saved.Unpacked, policy config.InputPolicy, settings config.Settings) error {
 	if unpacked.Foreign {
 		return nil
 	}
-	changes, err := inputs.Changes(s.BuildDir, s.Path, module.Dialect(unpacked.Engine), unpacked.Inputs)
+	found, err := inputs.Compare(s.BuildDir, s.Path, module.Dialect(unpacked.Engine), unpacked.Inputs, s.notInputs(settings))
 	if err != nil {
 		return err
 	}
-	var list []string
-	for _, change := range changes {
-		list = append(list, change.String())
-	}
-	switch {
-	case len(changes) == 0:
+	s.warnOfOthers(found.Others)
+	switch list := lines(found.Inputs); {
+	case len(list) == 0:
 	case policy == config.WarnOnChange:
 		s.Log.Warnf("these inputs differ from the plan's, and are used as they are now:\n  %s", strings.Join(list, "\n  "))
 	case policy == config.RestoreOnChange:
-		if err := inputs.RestoreInputs(s.BuildDir, changes); err != nil {
+		if err := inputs.RestoreInputs(s.BuildDir, found.Inputs); err != nil {
 			return err
 		}
 		s.Log.Printf("Put back as they were when planned:\n  %s", strings.Join(list, "\n  "))
@@ -107,7 +138,30 @@ func (s *Source) MatchInputs(name string, unpacked saved.Unpacked, policy config
 	return inputs.RestoreGenerated(s.BuildDir, s.Path, unpacked.Inputs)
 }
 
-// ApplySaved applies a saved plan, unless one of the checks refuses it. op's var files come from BesideSavedPlan.
+// mostOthersShown keeps a warning about a large merge from burying the apply.
+const mostOthersShown = 100
+
+func (s *Source) warnOfOthers(changes []inputs.Change) {
+	if len(changes) == 0 {
+		return
+	}
+	list := lines(changes)
+	if len(list) > mostOthersShown {
+		list = append(list[:mostOthersShown], fmt.Sprintf("and %d more", len(list)-mostOthersShown))
+	}
+	s.Log.Warnf("these other files have changed since the plan, and are left as they are now:\n  %s\n"+
+		"If the apply uses one, name it in the `plan_inputs` of the put that plans, so that such a change stops the apply.", strings.Join(list, "\n  "))
+}
+
+func lines(changes []inputs.Change) []string {
+	var list []string
+	for _, change := range changes {
+		list = append(list, change.String())
+	}
+	return list
+}
+
+// ApplySaved applies a saved plan, unless one of the checks refuses it. op's var files are those of Variables.BesidePlan.
 func (r *Root) ApplySaved(ctx context.Context, unpacked saved.Unpacked, op engine.Operation, checks plan.Checks) engine.Result {
 	if err := r.checkSaved(ctx, unpacked, checks); err != nil {
 		return engine.Result{Err: err}
@@ -125,34 +179,22 @@ func (r *Root) ApplySaved(ctx context.Context, unpacked saved.Unpacked, op engin
 	return planned.Then(r.withoutFixedVariables(r.engine).ApplyPlan(ctx, op, unpacked.File))
 }
 
-func (r *Root) checkSaved(ctx context.Context, unpacked saved.Unpacked, checks plan.Checks) error {
-	summarize := unpacked.Stored.Summarize
-	if !unpacked.Stored.HasJSON() {
-		summarize = func() (plan.Summary, error) { return r.showSaved(ctx, unpacked.File) }
-	} else if len(checks) == 0 {
+// checkSaved asks the engine what the plan file holds. The JSON that is stored beside it is covered
+// by no checksum, so whoever may save plans could make that look harmless.
+func (r *Root) checkSaved(ctx context.Context, unpacked saved.Unpacked, checks plan.Checks) (err error) {
+	if len(checks) == 0 && unpacked.Stored.HasJSON() {
 		return nil
 	}
-	summary, err := summarize()
-	if err != nil {
+	shown := Plan{File: unpacked.File, JSONFile: r.Disk.Path("saved.json")}
+	if shown.Summary, err = r.summarize(ctx, shown, nil); err != nil {
 		return err
 	}
-	return checks.Run(summary)
-}
-
-// showSaved asks the engine about a plan that was saved without its JSON form. That is also the only way to learn its secrets.
-func (r *Root) showSaved(ctx context.Context, planFile string) (plan.Summary, error) {
-	shown := Plan{File: planFile, JSONFile: r.Disk.Path("saved.json")}
-	summary, err := r.summarize(ctx, shown)
-	if err != nil {
-		return summary, err
+	// For a plan that was saved without its JSON form, this is the only way to learn its secrets.
+	if _, err := r.fixedValuesOf(shown); err != nil {
+		return err
 	}
-	planJSON, err := os.Open(shown.JSONFile)
-	if err != nil {
-		return summary, err
-	}
-	defer planJSON.Close()
-	_, err = r.plannedVariables(planJSON)
-	return summary, err
+	_, err = checks.Run(ctx, shown.reviewed())
+	return err
 }
 
 // restoreGenerated is needed again after init, which empties the directories of the modules that it downloads.
@@ -160,5 +202,5 @@ func (r *Root) restoreGenerated(m saved.Manifest) error {
 	if err := inputs.RestoreGenerated(r.BuildDir, r.Path, m.Inputs); err != nil {
 		return err
 	}
-	return r.AddImportBlocks(m.ImportBlocks)
+	return r.addImportBlocks(m.ImportBlocks)
 }

@@ -1,12 +1,13 @@
 package workdir
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/config"
 	"terraform-resource/pkg/internal/diagnose"
-	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/store/backend"
 	"terraform-resource/pkg/internal/toolchain"
@@ -28,7 +29,7 @@ type Source struct {
 
 // Open checks the directory for a change, and places the override files. Close takes them away.
 func Open(tools Tools, buildDir string, root config.Root, change config.Change) (*Source, error) {
-	path := environ.Resolve(buildDir, root.TerraformSource)
+	path := fspath.Resolve(buildDir, root.TerraformSource)
 	s := &Source{Tools: tools, BuildDir: buildDir, Path: path, root: root, action: change.Action, finder: tools.newFinder(path), onlyTofuFiles: module.OnlyTofuFiles(path)}
 	// Engines refuse an empty directory themselves, but not beside our backend file: they then plan to destroy everything.
 	if len(module.OwnFiles(path, module.OpenTofu)) == 0 && change.Action != config.ActionDestroy {
@@ -66,7 +67,7 @@ func (s *Source) removeLeftovers() error {
 	dataDir := s.Env.DataDir(s.Path)
 	// A pipeline asks for the modules that a task has downloaded by naming their directory, or by overriding one of them.
 	overridesDownload := slices.ContainsFunc(s.root.ModuleOverrideFiles, func(o config.ModuleOverride) bool {
-		_, inside := module.Within(dataDir, environ.Resolve(s.BuildDir, o.Dst))
+		_, inside := fspath.Within(dataDir, fspath.Resolve(s.BuildDir, o.Dst))
 		return inside
 	})
 	if s.Env.Get("TF_DATA_DIR") == "" && !overridesDownload {
@@ -74,7 +75,7 @@ func (s *Source) removeLeftovers() error {
 			return err
 		}
 	}
-	return module.RemoveImports(s.Path)
+	return errors.Join(module.RemoveImports(s.Path), module.RemoveOffers(s.Path))
 }
 
 // requireConfiguration refuses an engine that reads none of the directory's files.
@@ -110,11 +111,11 @@ func (s *Source) Access() (backend.Access, error) {
 	access := s.access(s.finder, s.kind(), nil)
 	if s.kind() != toolchain.Terraform {
 		if m := s.load(module.OpenTofu); m.Encryption() != nil {
-			early, err := s.earlyVarFiles(m)
+			keys, err := s.encryptionVarFiles(m)
 			if err != nil {
 				return access, err
 			}
-			access = s.access(s.finder, toolchain.OpenTofu, early)
+			access = s.access(s.finder, toolchain.OpenTofu, keys)
 			access.Encryption = m.Encryption()
 		}
 	}

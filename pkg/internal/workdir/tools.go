@@ -14,6 +14,7 @@ import (
 
 	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/config"
+	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/providers"
@@ -27,6 +28,8 @@ type Tools struct {
 	Env  environ.Environ
 	Disk *backend.Disk
 	Log  *buildlog.Log
+	// Labels are for messages only.
+	Labels diagnose.Labels
 
 	settings config.Tools
 	state    config.State
@@ -52,6 +55,12 @@ func NewTools(settings config.Settings, env environ.Environ, disk *backend.Disk,
 	return t
 }
 
+// WithState returns tools for a state whose place the request alone did not tell.
+func (t Tools) WithState(state config.State) Tools {
+	t.state = state
+	return t
+}
+
 // kind is empty if the pipeline leaves the choice to us.
 func (t Tools) kind() toolchain.Kind { return toolchain.Kind(t.settings.Engine) }
 
@@ -65,13 +74,13 @@ func (t Tools) Access() backend.Access {
 }
 
 // access reads with the engines that f finds, starting with this kind.
-func (t Tools) access(f *finder, kind toolchain.Kind, earlyVarFiles []string) backend.Access {
+func (t Tools) access(f *finder, kind toolchain.Kind, encryptionVarFiles []string) backend.Access {
 	engines := func(ctx context.Context) iter.Seq2[engine.Setup, error] {
 		return func(yield func(engine.Setup, error) bool) {
 			for release, err := range f.Readers(ctx, toolchain.Request{Kind: kind, Version: t.settings.EngineVersion}) {
 				setup := t.setup(release)
-				setup.EarlyVarFiles = earlyVarFiles
-				if err == nil && backend.Of(t.state).Hosted() {
+				setup.EarlyVarFiles = encryptionVarFiles
+				if err == nil && (backend.Of(t.state).Hosted() || backend.Of(t.state.PlanBackend()).Hosted()) {
 					setup.Env, err = t.withCLIConfig(providers.CLI{Env: t.Env, WorkDir: f.dir, Release: release})
 				}
 				if !yield(setup, err) {
@@ -81,7 +90,7 @@ func (t Tools) access(f *finder, kind toolchain.Kind, earlyVarFiles []string) ba
 		}
 	}
 	return backend.Access{
-		Env: t.Env, Disk: t.Disk, Log: t.Log, Passphrase: t.state.PlanEncryptionKey,
+		Env: t.Env, Disk: t.Disk, Log: t.Log, Labels: t.Labels, Passphrase: t.state.PlanEncryptionKey,
 		Direct: t.state.DirectRead, NoteEngineRead: t.noteEngineRead, Engines: engines,
 		InstalledOpenTofu: func() (toolchain.Engine, bool) { return f.Installed(toolchain.OpenTofu) },
 	}
@@ -91,6 +100,7 @@ func (t Tools) access(f *finder, kind toolchain.Kind, earlyVarFiles []string) ba
 func (t Tools) withCLIConfig(cli providers.CLI) (_ environ.Environ, err error) {
 	cli.Tokens = map[string]string{}
 	maps.Copy(cli.Tokens, t.settings.RegistryTokens)
+	maps.Copy(cli.Tokens, backend.Of(t.state.PlanBackend()).Tokens(cli.Env))
 	maps.Copy(cli.Tokens, backend.Of(t.state).Tokens(cli.Env))
 	if cli.Dir, err = os.MkdirTemp(t.Disk.TempDir, "cli-"); err != nil {
 		return cli.Env, err

@@ -70,7 +70,7 @@ func Plan(t testing.TB, engine testenv.Engine, dir string, flags ...string) (fil
 // Each runs test in parallel for each engine.
 func Each(t *testing.T, engines []testenv.Engine, test func(*testing.T, testenv.Engine)) {
 	t.Parallel()
-	for _, engine := range engines {
+	for _, engine := range testenv.Sample(t.Name(), engines) {
 		t.Run(engine.String(), func(t *testing.T) {
 			t.Parallel()
 			test(t, engine)

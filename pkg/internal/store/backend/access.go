@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"terraform-resource/pkg/internal/buildlog"
+	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/toolchain"
@@ -17,6 +18,8 @@ type Access struct {
 	Env  environ.Environ
 	Disk *Disk
 	Log  *buildlog.Log
+	// Labels are for messages only.
+	Labels diagnose.Labels
 
 	// Direct is direct_read. NoteEngineRead is told each reason for reading through the engine instead.
 	Direct         bool

@@ -4,6 +4,7 @@
 package backend
 
 import (
+	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/direct"
 	"terraform-resource/pkg/internal/engine"
 )
@@ -17,6 +18,8 @@ type Backend struct {
 	// direct is nil until the first read, and stays so if directDeclined is set.
 	direct         *direct.Reader
 	directDeclined bool
+	// besideEngine is nil until inspector needs it.
+	besideEngine *direct.Reader
 
 	scratch *scratch
 	// moduleInit is the file that init left in the user's directory. A scratch directory copies it, and so needs no init.
@@ -24,7 +27,9 @@ type Backend struct {
 	// exists says which workspaces exist, as far as this step has seen. listed is set once it holds them all.
 	exists map[string]bool
 	listed bool
-	// lastSlot is what the workspace for the plan held when this step last looked.
+	// created is the workspace that this step has created for its environment, if any.
+	created string
+	// lastSlot is what this step saw when it last looked into the workspace for a plan.
 	lastSlot slot
 	// aliases are other ways to a workspace.
 	aliases map[string]*Backend
@@ -47,10 +52,12 @@ func (b *Backend) Using(a Access) *Backend {
 
 // Close ends connections. Files go with the step's temporary directory.
 func (b *Backend) Close() {
-	if b.direct != nil {
-		b.direct.Close()
-		b.direct = nil
+	for _, reader := range []*direct.Reader{b.direct, b.besideEngine} {
+		if reader != nil {
+			reader.Close()
+		}
 	}
+	b.direct, b.besideEngine = nil, nil
 }
 
 // record notes where a run may have left a lock, and returns how it ended.
@@ -106,7 +113,9 @@ func (b *Backend) forReading(workspace string) (*Backend, string) {
 // through returns the one backend of d, which is another way to a workspace.
 func (b *Backend) through(d Definition, workspace string) *Backend {
 	if b.aliases[workspace] == nil {
-		b.aliases[workspace] = New(d, b.Access)
+		access := b.Access
+		access.Labels = diagnose.Labels{Default: b.Labels.Of(workspace)} // an alias knows the workspace as its default one
+		b.aliases[workspace] = New(d, access)
 	}
 	return b.aliases[workspace]
 }

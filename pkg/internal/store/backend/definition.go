@@ -62,17 +62,27 @@ func (d Definition) Accepts(name string) error {
 	case !d.HasWorkspaces() && name != Default && name != d.fixedName():
 		return &diagnose.Problem{
 			Summary: fmt.Sprintf("this %s backend holds one state, so it cannot hold an environment named %q", d.Type, name),
-			Advice:  "Use `env_name: default` or no name, with one resource for each state.",
+			Advice:  "Set `workspace: default`, which keeps the name as a label. Each state needs an address of its own.",
 		}
 	case !config.ValidWorkspace(name):
 		return &diagnose.Problem{
 			Summary: fmt.Sprintf("engines do not accept %q as the name of a workspace", name),
 			Advice:  "Keep `env_name` to ASCII letters, digits and - _ . ~ + = @ : $ &",
 		}
+	case d.brokenNameRule(name) != "":
+		return &diagnose.Problem{
+			Summary: fmt.Sprintf("the %s backend cannot hold a workspace named %q", d.Type, name),
+			Advice:  d.brokenNameRule(name) + " Choose another `env_name`.",
+		}
 	case d.Hosted() && d.HasWorkspaces() && name == Default:
 		return &diagnose.Problem{
 			Summary: fmt.Sprintf("a %s backend with a prefix or tags has no workspace named %q", d.Type, name),
 			Advice:  "Set another `env_name`, or name one workspace in `backend_config.workspaces.name`.",
+		}
+	case d.traits().cloudBlock && d.fixedName() == Default:
+		return &diagnose.Problem{
+			Summary: fmt.Sprintf("a cloud backend has no workspace named %q", Default),
+			Advice:  "Give the workspace's name in `backend_config.workspaces.name`, or without that in `env_name`.",
 		}
 	case d.prefix() != "" && strings.HasPrefix(name, d.prefix()):
 		// The engine would not add the prefix again, yet strips it from its listing.
@@ -87,6 +97,13 @@ func (d Definition) Accepts(name string) error {
 		}
 	}
 	return nil
+}
+
+func (d Definition) brokenNameRule(workspace string) string {
+	if broken := d.traits().brokenNameRule; broken != nil {
+		return broken(workspace)
+	}
+	return ""
 }
 
 func localKey(name string) string {

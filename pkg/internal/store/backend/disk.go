@@ -2,10 +2,11 @@ package backend
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"path/filepath"
 
+	"terraform-resource/internal/files"
+	"terraform-resource/internal/fspath"
 	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/engine"
 )
@@ -61,21 +62,8 @@ func (d *Disk) makeRoom(stateSize int, log *buildlog.Log) {
 
 // hasRoom finds out by writing, since the figure for free space ignores quotas and inodes.
 func hasRoom(dir string, size int) bool {
-	file, err := writeTemp(dir, "terraform-resource-room-*", make([]byte, size))
+	file, err := files.WriteTemp(dir, "terraform-resource-room-*", make([]byte, size))
 	return err == nil && os.Remove(file) == nil
-}
-
-// writeTemp makes a private file that holds all of content, or leaves nothing.
-func writeTemp(dir, pattern string, content []byte) (string, error) {
-	file, err := os.CreateTemp(dir, pattern)
-	if err != nil {
-		return "", err
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(file.Name()))
-	}
-	return filepath.Abs(file.Name())
 }
 
 const keptPattern = "terraform-resource-kept-*.tfstate"
@@ -83,11 +71,11 @@ const keptPattern = "terraform-resource-kept-*.tfstate"
 // keep returns a file with the whole state that outlasts the step.
 func (d *Disk) keep(unsaved engine.Unsaved) (string, error) {
 	if unsaved.File == "" {
-		return writeTemp(os.TempDir(), keptPattern, unsaved.Text)
+		return files.WriteTemp(os.TempDir(), keptPattern, unsaved.Text)
 	}
 	_ = os.Chmod(unsaved.File, 0o600) // even so it is the only copy
-	if inside, err := filepath.Rel(d.TempDir, unsaved.File); err != nil || !filepath.IsLocal(inside) {
-		return unsaved.File, nil //nolint:nilerr // an error means that it is elsewhere
+	if _, inside := fspath.Within(d.TempDir, unsaved.File); !inside {
+		return unsaved.File, nil
 	}
 	// The step's directory is about to be removed. Moving the file out takes no room.
 	kept := d.TempDir + "-kept.tfstate"

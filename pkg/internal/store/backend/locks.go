@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,15 +48,19 @@ func (b *Backend) forceUnlock(ctx context.Context, workspace, id string) error {
 		return err
 	}
 	// To open a workspace that has no state, the engine wants the very lock that is in the way.
-	where := "the lock in the backend itself"
-	if command := b.traits().removeLockCommand; command != nil {
-		where = "it yourself: " + command(b.Definition, workspace)
-	}
 	return &diagnose.Problem{
 		Summary: fmt.Sprintf("no engine can remove the lock on %q, because that workspace has no state", workspace),
-		Advice:  "Delete " + where,
+		Advice:  "Delete " + b.lockToRemove(workspace),
 		Err:     errByHand,
 	}
+}
+
+// lockToRemove ends a sentence that asks the user to remove a lock which no engine can.
+func (b *Backend) lockToRemove(workspace string) string {
+	if command := b.traits().removeLockCommand; command != nil {
+		return "it yourself: " + command(b.Definition, workspace)
+	}
+	return cmp.Or(b.traits().whereLockIs, "the lock in the backend itself.")
 }
 
 var errByHand = fmt.Errorf("%w until it is removed by hand", ErrLockLeft)
@@ -70,12 +75,12 @@ func (b *Backend) Unlock(ctx context.Context, name, id string) (bool, error) {
 		return false, errors.Join(err, releaseErr)
 	case lock.ID == "":
 		return false, &diagnose.Problem{
-			Summary: fmt.Sprintf("the state of %q is locked, but the %s backend does not name the lock", name, b.Type),
-			Advice:  "The lock was not touched. With pg, it ends with the connection of the run that holds it.",
+			Summary: fmt.Sprintf("the state of %q is locked, but the %s backend does not name the lock", b.Labels.Of(name), b.Type),
+			Advice:  "The lock was not touched. If no run is going, remove " + b.lockToRemove(workspace),
 		}
 	case lock.ID != id:
 		return false, &diagnose.Problem{
-			Summary: fmt.Sprintf("the lock on %q is not the one in lock_id", name),
+			Summary: fmt.Sprintf("the lock on %q is not the one in `lock_id`", b.Labels.Of(name)),
 			Details: []string{"lock_id  " + id, "held     " + lock.ID + ", by " + lock.Holder()},
 			Advice:  "The lock was not touched. Remove it only if that run is over.",
 		}
@@ -112,13 +117,13 @@ func (b *Backend) ownLock(ctx context.Context, workspace string) (*diagnose.Lock
 		return nil, err
 	case lock.ID == "" && b.traits().unnamedLockStays:
 		return nil, &diagnose.Problem{
-			Summary: fmt.Sprintf("%q is locked, perhaps by this put, but the backend does not say whose lock it is", workspace),
-			Advice:  "If no other run is going, remove the lock on the server in `lock_address`.",
+			Summary: fmt.Sprintf("%q is locked, perhaps by this put, but the backend does not say whose lock it is", b.Labels.Of(workspace)),
+			Advice:  "If no other run is going, remove " + b.lockToRemove(workspace),
 			Err:     errByHand,
 		}
 	case lock.ID != "" && lock.Created.IsZero():
 		return nil, &diagnose.Problem{
-			Summary: fmt.Sprintf("%q is locked, probably by this put, but the engine does not say whose lock it is", workspace),
+			Summary: fmt.Sprintf("%q is locked, probably by this put, but the engine does not say whose lock it is", b.Labels.Of(workspace)),
 			Advice:  "If no other run is going, remove it:\n\n" + diagnose.UnlockStep(workspace, lock.ID),
 			Err:     errByHand,
 		}
@@ -148,7 +153,7 @@ func (b *Backend) shouldProbeDeleted(ctx context.Context, workspace string) bool
 		return false
 	}
 	// Two more engine runs for every plan_run are too dear for a lock that could only hold up the next plan.
-	if b.direct == nil && strings.HasSuffix(workspace, PlanSuffix) {
+	if b.direct == nil && workspace == b.lastSlot.id.Workspace() {
 		return false
 	}
 	if b.text("dynamodb_table") != "" {
@@ -184,7 +189,7 @@ func (b *Backend) release(ctx context.Context, workspace string) (bool, error) {
 			return backoff.Permanent(err)
 		}
 		if lock != nil && err == nil {
-			b.Log.Printf("Released the lock that this put had left on %q.", workspace)
+			b.Log.Printf("Released the lock that this put had left on %q.", b.Labels.Of(workspace))
 		}
 		return err
 	})
@@ -192,19 +197,19 @@ func (b *Backend) release(ctx context.Context, workspace string) (bool, error) {
 		b.lockWindows = nil
 		return own != nil && err == nil, err
 	}
-	return false, lockLeft(workspace, own)
+	return false, b.lockLeft(workspace, own)
 }
 
-func lockLeft(workspace string, own *diagnose.Lock) error {
+func (b *Backend) lockLeft(workspace string, own *diagnose.Lock) error {
 	if own == nil {
 		return &diagnose.Problem{
-			Summary: fmt.Sprintf("this put may have left a lock on %q", workspace),
+			Summary: fmt.Sprintf("this put may have left a lock on %q", b.Labels.Of(workspace)),
 			Advice:  "If so, the next put will print the `action: unlock` step that removes it.",
 			Err:     ErrLockLeft,
 		}
 	}
 	return &diagnose.Problem{
-		Summary: fmt.Sprintf("this put could not release its lock on %q", workspace),
+		Summary: fmt.Sprintf("this put could not release its lock on %q", b.Labels.Of(workspace)),
 		Advice:  "Once the backend is back, remove it:\n\n" + diagnose.UnlockStep(workspace, own.ID),
 		Err:     ErrLockLeft,
 	}

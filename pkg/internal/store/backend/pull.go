@@ -91,7 +91,7 @@ func (b *Backend) pull(ctx context.Context, s *scratch, workspace string, r read
 	case errors.Is(err, state.ErrEmpty):
 		return false, nil
 	case errors.Is(err, state.ErrDamaged), errors.Is(err, state.ErrFormat):
-		return false, diagnose.CorruptStateProblem(workspace)
+		return false, diagnose.CorruptStateProblem(b.Labels.Of(workspace))
 	}
 	return err == nil, err
 }
@@ -99,7 +99,7 @@ func (b *Backend) pull(ctx context.Context, s *scratch, workspace string, r read
 // placeholder reports whether a pull printed a state that the engine made up
 // because the backend has none. No stored state lacks both a lineage and content.
 func placeholder(printed *spool) bool {
-	if printed.content().Size() > headSize {
+	if printed.content().Size() > state.HeadSize {
 		return false
 	}
 	snapshot := decodePulled(printed)

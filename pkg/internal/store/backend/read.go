@@ -14,9 +14,6 @@ import (
 	"terraform-resource/pkg/internal/state"
 )
 
-// headSize covers the first fields of a state many times over.
-const headSize = 4 << 10
-
 // reading is one way to take in a state.
 type reading struct {
 	// limit, if positive, is how many bytes are enough.
@@ -35,7 +32,7 @@ func (b *Backend) Read(ctx context.Context, name string, depth state.Depth) (*st
 		return err
 	}}
 	if depth == state.Head {
-		r.limit = headSize
+		r.limit = state.HeadSize
 	}
 	if found, err := b.read(ctx, b.Workspace(name), r); !found {
 		return nil, err
@@ -43,20 +40,26 @@ func (b *Backend) Read(ctx context.Context, name string, depth state.Depth) (*st
 	return snapshot, nil
 }
 
-// Fetch is Read with a copy of the whole state in file.
+// Fetch is Read with a copy of the whole state in file. It refuses a state that is damaged anywhere.
 func (b *Backend) Fetch(ctx context.Context, name string, depth state.Depth, file string) (*state.Snapshot, error) {
 	var snapshot *state.Snapshot
-	found, err := b.read(ctx, b.Workspace(name), reading{complete: true, take: func(r io.Reader) error {
-		return intoFile(file, r, func(r io.Reader) (err error) {
-			snapshot, err = state.Decode(r, depth)
-			return err
-		})
+	found, err := b.read(ctx, b.Workspace(name), reading{complete: true, take: func(r io.Reader) (err error) {
+		snapshot, err = verifyInto(file, r, depth)
+		return err
 	}})
 	if !found {
 		_ = os.Remove(file) // there may be none
 		return nil, err
 	}
 	return snapshot, nil
+}
+
+func verifyInto(file string, r io.Reader, depth state.Depth) (snapshot *state.Snapshot, err error) {
+	err = intoFile(file, r, func(r io.Reader) (err error) {
+		snapshot, err = state.Verify(r, depth)
+		return err
+	})
+	return snapshot, err
 }
 
 // intoFile copies all of r to file, showing it to peek on the way.
@@ -91,7 +94,7 @@ func (b *Backend) read(ctx context.Context, workspace string, r reading) (found 
 	// Terraform takes an encrypted state for a damaged one.
 	if errors.Is(directErr, state.ErrEncrypted) && diagnose.KindOf(err) == diagnose.CorruptState {
 		return false, &diagnose.Problem{
-			Summary: fmt.Sprintf("the state of %q is encrypted, which only OpenTofu can read", workspace),
+			Summary: fmt.Sprintf("the state of %q is encrypted, which only OpenTofu can read", b.Labels.Of(workspace)),
 			Advice:  "Set `engine: opentofu`, and TF_ENCRYPTION in `source.env`.",
 		}
 	}

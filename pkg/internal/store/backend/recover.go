@@ -12,6 +12,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"terraform-resource/internal/files"
+	"terraform-resource/internal/shell"
 	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
@@ -73,7 +75,7 @@ func (a Access) Decode(ctx context.Context, text []byte) (*state.Snapshot, []byt
 		return snapshot, text, err
 	}
 	a.Disk.makeRoom(len(text), a.Log)
-	file, err := writeTemp(a.Disk.workDir(), "encrypted-*.tfstate", text)
+	file, err := files.WriteTemp(a.Disk.workDir(), "encrypted-*.tfstate", text)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -116,7 +118,9 @@ func (r *recovery) attempt(ctx context.Context) error {
 		r.overtaken = true
 		return backoff.Permanent(err)
 	}
-	if err := r.push(ctx, current); err != nil {
+	if err := r.push(ctx, current); diagnose.KindOf(err) == diagnose.TooLarge {
+		return backoff.Permanent(err)
+	} else if err != nil {
 		return err
 	}
 	if current, err = r.Read(ctx, r.name, state.Whole); err != nil {
@@ -157,11 +161,11 @@ func (r *recovery) push(ctx context.Context, current *state.Snapshot) error {
 func (r *recovery) giveUp(cause error) error {
 	workspace := r.Workspace(r.name)
 	problem, kept := r.Rescue(Rescue{
-		Name: r.name, Unsaved: r.unsaved, Why: diagnose.Explain(cause, false, diagnose.Situation{EnvName: workspace}).Summary,
+		Name: r.name, Unsaved: r.unsaved, Why: diagnose.Explain(cause, false, r.Labels.Situation(workspace)).Summary,
 		Snapshot: r.snapshot, Stored: r.stored, Steps: r.stepsByHand(),
 	})
 	if !kept && len(r.lockWindows) > 0 { // otherwise the steps deal with the lock
-		return errors.Join(problem, lockLeft(workspace, r.own))
+		return errors.Join(problem, r.lockLeft(workspace, r.own))
 	}
 	return problem
 }
@@ -180,17 +184,17 @@ func (r *recovery) stepsByHand() string {
 	if encrypted {
 		say("  mv errored.tfstate terraform.tfstate && %s state pull > errored.tfstate && rm terraform.tfstate", tool)
 	}
-	say("  echo %s > backend.tf.json", ShellWord(r.jsonBlock()))
+	say("  echo %s > backend.tf.json", shell.QuoteIfNeeded(r.jsonBlock()))
 	if r.traits().cloudBlock {
 		say("  %s init", tool)
 	} else {
 		say("  %s init -backend-config=backend.hcl", tool)
 	}
 	if workspace := r.Workspace(r.name); workspace != Default {
-		say("  %s workspace select %s", tool, ShellWord(workspace))
+		say("  %s workspace select %s", tool, shell.QuoteIfNeeded(workspace))
 	}
 	if r.own != nil {
-		say("  %s force-unlock -force %s", tool, ShellWord(r.own.ID))
+		say("  %s force-unlock -force %s", tool, shell.QuoteIfNeeded(r.own.ID))
 	}
 	say("  %s state push errored.tfstate", tool)
 	if r.own == nil {

@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"terraform-resource/internal/files"
 	"terraform-resource/pkg/internal/config"
 )
 
@@ -42,13 +42,7 @@ func (d Definition) writeSettings(dir string) (string, error) {
 	}
 	settings := hclwrite.NewEmptyFile()
 	render(settings.Body(), d.Settings, config.NestedBlocks[d.Type])
-	file, err := os.CreateTemp(dir, "backend_config-*.hcl")
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	_, err = settings.WriteTo(file)
-	return file.Name(), err
+	return files.WriteTemp(dir, "backend_config-*.hcl", settings.Bytes())
 }
 
 // render writes settings whose names validation has seen to be identifiers.

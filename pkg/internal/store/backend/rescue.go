@@ -11,7 +11,9 @@ import (
 	"filippo.io/age"
 	"filippo.io/age/armor"
 
+	"terraform-resource/internal/files"
 	"terraform-resource/internal/lazy"
+	"terraform-resource/internal/shell"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
 	"terraform-resource/pkg/internal/environ"
@@ -33,15 +35,15 @@ type Rescue struct {
 // Rescue puts the only copy of a state where it outlasts the step, and says how
 // to get it from there. It reports whether there was any such place.
 func (a Access) Rescue(r Rescue) (problem *diagnose.Problem, kept bool) {
-	problem = &diagnose.Problem{Summary: fmt.Sprintf("the new state of %q could not be saved", r.Name), Details: []string{r.Why}, Err: ErrUnsaved}
-	a.Log.Secret(r.Snapshot.Secrets()...) // an object's id can be one
+	problem = &diagnose.Problem{Summary: fmt.Sprintf("the new state of %q could not be saved", a.Labels.Of(r.Name)), Details: []string{r.Why}, Err: ErrUnsaved}
+	r.Snapshot.TellSecrets(a.Log.Secret) // an object's id can be one
 	file, err := a.Disk.keep(r.Unsaved)
 	printed := false
 	if err != nil {
 		problem.Details = append(problem.Details, "nor does the disk take it: "+err.Error())
 		problem.Details = append(problem.Details, missingObjects(r.Snapshot, r.Stored)...)
 		// A worker with a full disk is likely to be restarted, so a copy in its memory is not enough.
-		file, _ = writeTemp(memoryDir, keptPattern, r.Unsaved.Text) // without it, file is empty
+		file, _ = files.WriteTemp(memoryDir, keptPattern, r.Unsaved.Text) // without it, file is empty
 		printed = a.Passphrase != "" && a.printEncrypted(r.Unsaved.Text) == nil
 	}
 
@@ -117,22 +119,12 @@ var containerHandle = lazy.Regexp(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 func copyCommand(env environ.Environ, host, file string) string {
 	build, err := url.JoinPath(env.Get("ATC_EXTERNAL_URL"), "teams", env.Get("BUILD_TEAM_NAME"), "builds", env.Get("BUILD_ID"))
 	if err != nil || env.Get("ATC_EXTERNAL_URL") == "" {
-		return fmt.Sprintf("cp %s errored.tfstate", ShellWord(file))
+		return fmt.Sprintf("cp %s errored.tfstate", shell.QuoteIfNeeded(file))
 	}
 	container := "--step-type put"
 	if containerHandle().MatchString(host) {
 		container = "--handle " + host
 	}
 	// fly would otherwise swallow the commands that are pasted after it.
-	return fmt.Sprintf("fly intercept --url %s %s -- cat %s < /dev/null > errored.tfstate", ShellWord(build), container, ShellWord(file))
-}
-
-var plainWord = lazy.Regexp(`^[\w/:.@+-]+$`)
-
-// ShellWord quotes text for a shell, if it needs that.
-func ShellWord(text string) string {
-	if plainWord().MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return fmt.Sprintf("fly intercept --url %s %s -- cat %s < /dev/null > errored.tfstate", shell.QuoteIfNeeded(build), container, shell.QuoteIfNeeded(file))
 }

@@ -11,8 +11,10 @@ import (
 	"strings"
 	"syscall"
 
+	"terraform-resource/internal/files"
 	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
+	"terraform-resource/pkg/internal/module"
 	"terraform-resource/pkg/internal/toolchain"
 )
 
@@ -25,8 +27,17 @@ type scratch struct {
 	parent string
 }
 
-// writer returns the scratch directory of the step's first engine.
+// writer returns the scratch directory of the step's first engine. A hosted backend's only workspace is created on the way.
 func (b *Backend) writer(ctx context.Context) (*scratch, error) {
+	setup, err := b.firstEngine(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return b.scratchFor(ctx, setup, b.fixedName())
+}
+
+// lister is writer for a caller that asks what exists, and so must not have a cloud block create it.
+func (b *Backend) lister(ctx context.Context) (*scratch, error) {
 	setup, err := b.firstEngine(ctx)
 	if err != nil {
 		return nil, err
@@ -90,12 +101,7 @@ func (b *Backend) engineInScratch(setup engine.Setup) (*engine.Engine, error) {
 
 func writeEncryption(dir string, settings []byte, varFiles []string) error {
 	for i, file := range varFiles {
-		// "~" sorts after the module's own auto-loaded files, and so wins as -var-file would.
-		name := fmt.Sprintf("~%03d.auto.tfvars", i)
-		if strings.HasSuffix(file, ".json") {
-			name += ".json"
-		}
-		if err := os.Symlink(file, filepath.Join(dir, name)); err != nil {
+		if err := os.Symlink(file, filepath.Join(dir, module.AutoLoadedName(i, file))); err != nil {
 			return err
 		}
 	}
@@ -110,6 +116,9 @@ func (b *Backend) init(ctx context.Context, e *engine.Engine, firstWorkspace str
 	if b.traits().cloudBlock && !b.HasWorkspaces() {
 		if err := e.Preselect(b.fixedName()); err != nil {
 			return err
+		}
+		if firstWorkspace == "" {
+			return b.record(e.InitCloudIfExists(ctx, b.fixedName()))
 		}
 	}
 	err = b.record(e.InitBackend(ctx, file, ""))
@@ -163,7 +172,7 @@ func copyFile(from, to string) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return err
 	}
-	partial, err := writeTemp(filepath.Dir(to), "partial-*", content)
+	partial, err := files.WriteTemp(filepath.Dir(to), "partial-*", content)
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func (b *Backend) findKeptLock(ctx context.Context, workspace string) (lock *dia
 		return err
 	})
 	if err != nil && !errors.Is(err, errByHand) {
-		err = lockLeft(workspace, nil)
+		err = b.lockLeft(workspace, nil)
 	}
 	return lock, err
 }

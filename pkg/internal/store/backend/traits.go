@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"terraform-resource/internal/shell"
 	"terraform-resource/pkg/internal/environ"
 	"terraform-resource/pkg/internal/toolchain"
 )
@@ -19,12 +20,24 @@ type traits struct {
 	// local keeps its states in files on this machine.
 	local bool
 
+	// variablePrefixes start the names of the environment variables that the backend reads.
+	variablePrefixes []string
+	// placeVariables maps each setting that says where the state is to the variable that can supply it.
+	placeVariables map[string]string
+	// address names the object or row of a workspace's state, from settings that hold no credential.
+	address func(d Definition, workspace string) string
+
 	// listingHidesFailure answers "only default" when its listing is denied.
 	listingHidesFailure bool
 	// emptyIsDamaged refuses a stored object without content, which elsewhere stands for no state.
 	emptyIsDamaged bool
 	// defaultNeedsRow lacks even the default workspace until it is created, on engines without PgHasDefault.
 	defaultNeedsRow bool
+	// mayKeepDigest is s3, which with `dynamodb_table` remembers a state whose object has been deleted.
+	mayKeepDigest bool
+
+	// versioning says what makes the bucket give old states, as it is written in advice. It is empty where nothing does.
+	versioning string
 
 	// readTakesLock locks a named workspace whenever it is opened.
 	readTakesLock bool
@@ -42,34 +55,63 @@ type traits struct {
 	missingLock func(settings map[string]string, env environ.Environ, engine toolchain.Features) string
 	// removeLockCommand removes a lock that no engine can.
 	removeLockCommand func(d Definition, workspace string) string
+	// whereLockIs completes "remove" for a backend that has no such command.
+	whereLockIs string
+	// brokenNameRule returns the backend's own rule that a workspace's name breaks, or "".
+	brokenNameRule func(workspace string) string
 }
 
 var traitsByType = map[string]traits{
-	"s3":     {listingHidesFailure: true, lockBesideState: true, asDefault: s3AsDefault, missingLock: s3MissingLock},
-	"gcs":    {emptyIsDamaged: true, lockOutlastsWorkspace: true, removeLockCommand: gcsRemoveLock},
-	"pg":     {emptyIsDamaged: true, defaultNeedsRow: true},
-	"consul": {readTakesLock: true, asDefault: consulAsDefault, missingLock: consulMissingLock},
-	"http":   {unnamedLockStays: true, missingLock: httpMissingLock},
-	"oss":    {missingLock: ossMissingLock},
-	"remote": {hosted: true},
-	"cloud":  {hosted: true, cloudBlock: true},
-	"local":  {local: true},
+	"s3": {
+		listingHidesFailure: true, mayKeepDigest: true, lockBesideState: true, asDefault: s3AsDefault, missingLock: s3MissingLock,
+		address: s3Address, variablePrefixes: []string{"AWS_"},
+		versioning: "turn on the bucket's versioning, and allow s3:ListBucketVersions and s3:GetObjectVersion",
+	},
+	"gcs": {
+		emptyIsDamaged: true, lockOutlastsWorkspace: true, removeLockCommand: gcsRemoveLock,
+		address: gcsAddress, variablePrefixes: []string{"GOOGLE_", "GCLOUD_"},
+		versioning: "turn on the bucket's object versioning, and allow storage.objects.list",
+	},
+	"azurerm": {
+		unnamedLockStays: true, removeLockCommand: azureRemoveLock,
+		address: azureAddress, variablePrefixes: []string{"ARM_"},
+		versioning: "turn on the account's blob versioning or set `snapshot: true` in `backend_config`, and allow listing the container",
+	},
+	"pg": {
+		emptyIsDamaged: true, defaultNeedsRow: true, whereLockIs: "its PostgreSQL connection, with which the lock ends.",
+		address: pgAddress, variablePrefixes: []string{"PG"},
+		placeVariables: map[string]string{"conn_str": "PG_CONN_STR", "schema_name": "PG_SCHEMA_NAME", "table_name": "PG_TABLE_NAME"},
+	},
+	"consul": {
+		readTakesLock: true, asDefault: consulAsDefault, missingLock: consulMissingLock,
+		address: consulAddress, variablePrefixes: []string{"CONSUL_"},
+	},
+	"http": {
+		unnamedLockStays: true, missingLock: httpMissingLock, whereLockIs: "the lock on the server in `lock_address`.",
+		address: httpAddress, variablePrefixes: []string{"TF_HTTP_"}, placeVariables: map[string]string{"address": "TF_HTTP_ADDRESS"},
+	},
+	"kubernetes": {
+		lockOutlastsWorkspace: true, removeLockCommand: kubernetesRemoveLock, brokenNameRule: kubernetesBrokenNameRule,
+		address: kubernetesAddress, variablePrefixes: []string{"KUBE"}, placeVariables: map[string]string{"namespace": "KUBE_NAMESPACE"},
+	},
+	"cloud": {
+		hosted: true, cloudBlock: true, address: hostedAddress, variablePrefixes: []string{"TF_TOKEN_"},
+		placeVariables: map[string]string{"organization": "TF_CLOUD_ORGANIZATION", "hostname": "TF_CLOUD_HOSTNAME"},
+	},
+	"remote": {hosted: true, address: hostedAddress, variablePrefixes: []string{"TF_TOKEN_"}},
+	"oss":    {missingLock: ossMissingLock, variablePrefixes: []string{"ALICLOUD_", "ALIBABA_"}},
+	"local":  {local: true, address: localAddress},
 }
 
 func (d Definition) traits() traits { return traitsByType[d.Type] }
 
 func s3AsDefault(d Definition, workspace string, env environ.Environ) (Definition, bool) {
-	prefix := "env:"
-	if raw, set := d.Settings["workspace_key_prefix"]; set && string(raw) != "null" {
-		prefix = textOf(raw)
-	}
-	key := strings.TrimPrefix(prefix+"/"+workspace+"/"+d.text("key"), "/")
 	// A -backend-config flag may set another prefix.
-	return d.With("key", key), d.text("key") != "" && len(env.BackendFlags()) == 0
+	return d.With("key", s3Key(d, workspace)), d.text("key") != "" && len(env.BackendFlags()) == 0
 }
 
 func consulAsDefault(d Definition, workspace string, _ environ.Environ) (Definition, bool) {
-	return d.With("path", d.text("path")+"-env:"+workspace), d.text("path") != ""
+	return d.With("path", consulPath(d, workspace)), d.text("path") != ""
 }
 
 func s3MissingLock(settings map[string]string, _ environ.Environ, engine toolchain.Features) string {
@@ -108,6 +150,11 @@ func isTrue(setting string) bool { return setting == "true" || setting == "1" }
 
 func gcsRemoveLock(d Definition, workspace string) string {
 	return fmt.Sprintf("gcloud storage rm gs://%s.tflock", path.Join(d.text("bucket"), d.text("prefix"), workspace))
+}
+
+func azureRemoveLock(d Definition, workspace string) string {
+	return fmt.Sprintf("az storage blob lease break --account-name %s --container-name %s --blob-name %s",
+		d.text("storage_account_name"), d.text("container_name"), shell.Quote(azureBlob(d, workspace)))
 }
 
 // MissingLock returns, as it is written in advice, the setting that would make

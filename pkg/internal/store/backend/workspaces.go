@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"terraform-resource/pkg/internal/diagnose"
@@ -13,7 +14,7 @@ import (
 
 // Names lists the environments.
 func (b *Backend) Names(ctx context.Context) ([]string, error) {
-	s, err := b.writer(ctx)
+	s, err := b.lister(ctx)
 	if err != nil {
 		return nil, b.unlessNoWorkspaceYet(err)
 	}
@@ -60,6 +61,11 @@ func (b *Backend) unlisted(workspace string) bool {
 	return b.listed && !b.exists[workspace] && !b.permanent(workspace)
 }
 
+// listedNone reports whether this step's listing has shown that there is no workspace at all.
+func (b *Backend) listedNone() bool {
+	return b.listed && !slices.Contains(slices.Collect(maps.Values(b.exists)), true)
+}
+
 // permanent reports whether a workspace cannot be deleted.
 func (b *Backend) permanent(workspace string) bool {
 	return !b.HasWorkspaces() || workspace == Default && !b.Hosted()
@@ -78,7 +84,7 @@ func (b *Backend) has(ctx context.Context, workspace string) (bool, error) {
 	if exists, seen := b.exists[workspace]; exists || seen && !b.permanent(workspace) || b.unlisted(workspace) {
 		return exists, nil
 	}
-	s, err := b.writer(ctx)
+	s, err := b.lister(ctx)
 	if err != nil {
 		return false, b.unlessNoWorkspaceYet(err)
 	}
@@ -116,7 +122,11 @@ func (b *Backend) Create(ctx context.Context, name string) (adopted bool, err er
 	b.Log.Printf("Creating the workspace %q.", workspace)
 	err = b.write(ctx, workspace, func() engine.Result { return s.NewWorkspace(ctx, workspace) })
 	b.exists[workspace] = err == nil
-	return err == nil && b.traits().cloudBlock, err
+	if err != nil {
+		return false, err
+	}
+	b.created = workspace
+	return b.traits().cloudBlock, nil
 }
 
 // Select selects an environment for the module whose init has filled dataDir.

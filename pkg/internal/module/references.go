@@ -1,38 +1,6 @@
 package module
 
-import (
-	"maps"
-	"slices"
-
-	"github.com/hashicorp/hcl/v2"
-)
-
-// EarlyVariables returns the root variables that the engine needs before it
-// reads a plan: those behind encryption blocks and module sources and versions.
-func (m *Module) EarlyVariables() []string {
-	early := m.sourceNeeds(m.Root, map[*Directory]*needs{})
-	early.addBlocks(m.Root.settings("encryption"))
-	return slices.Sorted(maps.Keys(early.variables))
-}
-
-// sourceNeeds returns what the module sources and versions in dir, and in its local children, depend on.
-func (m *Module) sourceNeeds(dir *Directory, seen map[*Directory]*needs) *needs {
-	if seen[dir] != nil {
-		return seen[dir]
-	}
-	n := newNeeds(dir)
-	seen[dir] = n
-	for _, call := range Merge(dir.find("module")) {
-		early := []string{"source", "version"}
-		if child := m.LocalChild(dir, call); child != nil {
-			early = slices.AppendSeq(early, maps.Keys(m.sourceNeeds(child, seen).variables))
-		}
-		for _, name := range early {
-			n.add(call.Expr(name))
-		}
-	}
-	return n
-}
+import "github.com/hashicorp/hcl/v2"
 
 // needs collects the variables and locals of one module that some expressions depend on.
 type needs struct {

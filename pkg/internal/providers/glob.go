@@ -6,16 +6,6 @@ import (
 	"path/filepath"
 )
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 // glob differs from filepath.Glob in that a wildcard in dir stands for itself.
 func glob(dir, pattern string) []string {
 	matches, _ := fs.Glob(os.DirFS(dir), pattern) // only a malformed pattern is an error
