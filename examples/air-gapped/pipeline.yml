@@ -6,6 +6,7 @@ resource_types:
     type: registry-image
     source:
       repository: ((terraform_resource_image))
+      tag: ((terraform_resource_tag))
 
 resources:
   - name: repo

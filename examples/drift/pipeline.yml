@@ -6,6 +6,7 @@ resource_types:
     type: registry-image
     source:
       repository: ((terraform_resource_image))
+      tag: ((terraform_resource_tag))
 
 resources:
   - name: repo
@@ -64,6 +65,7 @@ jobs:
               type: registry-image
               source:
                 repository: ((terraform_resource_image))
+                tag: ((terraform_resource_tag))
             params:
               WEBHOOK: ((alert_webhook))
             run:

@@ -1,11 +1,11 @@
-# Feeds one module's outputs to another module and to a task. The service is
-# applied again whenever the network's state changes, whoever changed it.
+# Feeds one module's outputs to another module and to a task.
 
 resource_types:
   - name: terraform
     type: registry-image
     source:
       repository: ((terraform_resource_image))
+      tag: ((terraform_resource_tag))
 
 resources:
   - name: repo
@@ -54,11 +54,14 @@ jobs:
   - name: service
     serial: true
     plan:
+      # With `passed` on both, the commit and the outputs come from one build.
+      # Without it, the new outputs would start this job on the old commit.
       - in_parallel:
           - get: repo
             passed: [network]
             trigger: true
           - get: network
+            passed: [network]
             trigger: true
       # All outputs, with their types: load_var goes by the extension .json.
       - load_var: network
@@ -79,6 +82,7 @@ jobs:
             type: registry-image
             source:
               repository: ((terraform_resource_image))
+              tag: ((terraform_resource_tag))
           params:
             ADDRESS: ((.:address))
           run:

@@ -1,27 +1,23 @@
-# Plans each pull request and posts the plan as a comment. To approve it, start
-# the apply job, then merge. Each new plan replaces the one before.
+# Plans each commit on main. The build ends with a link to the job that applies
+# that plan and no other; to approve the plan, start that job.
+#
+# An apply job in this pipeline would not do. Started by hand, it takes the
+# newest plan, which may have arrived after the one that you read.
 
 resource_types:
   - name: terraform
     type: registry-image
     source:
       repository: ((terraform_resource_image))
-
-  - name: pull-request
-    type: registry-image
-    source:
-      repository: cfcommunity/github-pr-resource
+      tag: ((terraform_resource_tag))
 
 resources:
-  - name: pull-request
-    type: pull-request
+  - name: repo
+    type: git
     source:
-      repository: ((github_repository))
-      access_token: ((github_token))
-      base_branch: main
-      paths: [examples/plan-and-approve/]
-      # A plan runs the pull request's code with the credentials below.
-      disable_forks: true
+      uri: ((repo_uri))
+      branch: main
+      paths: [examples/plan-and-approve]
 
   - name: production
     type: terraform
@@ -39,33 +35,45 @@ resources:
 
 jobs:
   - name: plan
-    serial_groups: [production]
+    serial: true
     plan:
-      - get: pull-request
+      - get: repo
         trigger: true
-        version: every
       - put: production
         params:
-          terraform_source: pull-request/examples/plan-and-approve
+          terraform_source: repo/examples/plan-and-approve
           plan_only: true
-      # The get that follows every put has written plan.md.
-      - put: pull-request
-        no_get: true
-        params:
-          path: pull-request
-          comment_file: production/plan.md
-
-  - name: apply
-    serial_groups: [production]
-    plan:
-      - in_parallel:
-          - get: pull-request
-            passed: [plan]
-          - get: production
-            passed: [plan]
-      - put: production
-        params:
-          terraform_source: pull-request/examples/plan-and-approve
-          plan_run: true
-          # Apply the plan that this build fetched, and no later one.
-          plan_checksum_file: production/plan_checksum
+      - load_var: checksum
+        file: production/plan_checksum
+        reveal: true
+      - load_var: commit
+        file: repo/.git/ref
+        reveal: true
+      # One instance for each plan. Concourse archives that of the plan before.
+      - set_pipeline: approve
+        file: repo/examples/plan-and-approve/approve.yml
+        instance_vars:
+          checksum: ((.:checksum))
+        # No secrets here: these are stored in the new pipeline's text.
+        vars:
+          commit: ((.:commit))
+          terraform_resource_image: ((terraform_resource_image))
+          terraform_resource_tag: ((terraform_resource_tag))
+          repo_uri: ((repo_uri))
+          state_bucket: ((state_bucket))
+          aws_region: ((aws_region))
+      - task: review
+        config:
+          platform: linux
+          image_resource:
+            type: registry-image
+            source:
+              repository: ((terraform_resource_image))
+              tag: ((terraform_resource_tag))
+          inputs:
+            - name: production
+          params:
+            LINK: ((team_url))/pipelines/approve/jobs/apply?vars.checksum=%22((.:checksum))%22
+          run:
+            path: sh
+            args: [-ec, 'cat production/plan.txt; echo; echo "To approve this plan, start $LINK"']

@@ -6,6 +6,7 @@ resource_types:
     type: registry-image
     source:
       repository: ((terraform_resource_image))
+      tag: ((terraform_resource_tag))
 
 resources:
   - name: repo
@@ -42,17 +43,43 @@ jobs:
     plan:
       - get: repo
         trigger: true
-      - put: environment
-        params:
-          terraform_source: repo/examples/pool
-          generate_random_name: true
-          delete_on_failure: true
-      # Commits the files name and metadata. The second holds every output,
-      # sensitive ones too, so keep the pool's repository private.
-      - put: pool
-        no_get: true
-        params:
-          add: environment
+      # The name comes first, so that the clean-up has it however the put ends.
+      # With generate_random_name, a put that fails hands no name to later steps.
+      - task: choose-name
+        config:
+          platform: linux
+          image_resource: &image
+            type: registry-image
+            source:
+              repository: ((terraform_resource_image))
+              tag: ((terraform_resource_tag))
+          outputs:
+            - name: chosen
+          run:
+            path: sh
+            args: [-ec, 'echo "test-$(cut -c 25- /proc/sys/kernel/random/uuid)" > chosen/name']
+      - do:
+          - put: environment
+            timeout: 1h
+            params:
+              terraform_source: repo/examples/pool
+              env_name_file: chosen/name
+          # Commits the files name and metadata. The second holds every output,
+          # sensitive ones too, so keep the pool's repository private.
+          - put: pool
+            timeout: 10m
+            no_get: true
+            params:
+              add: environment
+        # Until the environment is in the pool, nothing else knows of it.
+        on_failure: &clean-up
+          put: environment
+          params:
+            action: destroy
+            terraform_source: repo/examples/pool
+            env_name_file: chosen/name
+        on_error: *clean-up
+        on_abort: *clean-up
 
   - name: test
     plan:
@@ -60,15 +87,14 @@ jobs:
         passed: [add-environment]
         trigger: true
       - put: pool
+        timeout: 1h
         params:
           acquire: true
       - task: smoke-test
+        timeout: 30m
         config:
           platform: linux
-          image_resource:
-            type: registry-image
-            source:
-              repository: ((terraform_resource_image))
+          image_resource: *image
           inputs:
             - name: pool
           run:
@@ -76,6 +102,7 @@ jobs:
             args:
               - -ec
               - echo "Testing $(cat pool/name) at $(jq -r .url pool/metadata)"
+        # If the destroy fails, the environment stays in the pool as claimed.
         ensure:
           do:
             - put: environment

@@ -1,122 +1,89 @@
-// Package examples plays the pipelines of examples/ and of the README through
-// the real binaries.
+// Package examples plays the pipelines of examples/ and of the manual through the real
+// binaries. A story says what happens around a pipeline and what must come of
+// it, and the player does what Concourse would.
 package examples
 
 import (
-	"fmt"
-	"io"
-	"maps"
-	"net/http"
-	"net/http/httptest"
+	"io/fs"
+	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"terraform-resource/internal/testenv"
-	"terraform-resource/pkg/resource"
 	"terraform-resource/test/harness"
 )
 
-var stories = map[string]func(*testing.T, *player){
-	"one-environment": oneEnvironment, "plan-and-approve": planAndApprove, "pool": pool,
-	"drift": drift, "load-var": loadVar, "opentofu": openTofu, "air-gapped": airGapped,
+type story func(*testing.T, *player)
+
+var stories = map[string]story{
+	"air-gapped":       airGapped,
+	"aws-oidc":         awsOIDC,
+	"dependent-roots":  dependentRoots,
+	"drift":            drift,
+	"load-var":         loadVar,
+	"many-roots":       manyRoots,
+	"one-environment":  oneEnvironment,
+	"opentofu":         openTofu,
+	"plan-and-approve": planAndApprove,
+	"pool":             throwAwayEnvironment,
+	"pull-requests":    reviewAndMerge,
+	"terragrunt":       terragrunt,
+}
+
+func example(t *testing.T, name string) string {
+	return harness.ReadFile(t, testenv.Root(), "examples", name, "pipeline.yml")
 }
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	files, err := filepath.Glob(filepath.Join(testenv.Root(), "examples", "*", "pipeline.yml"))
-	if err != nil || len(files) != len(stories) {
-		t.Fatalf("%d pipelines, but %d stories: %v", len(files), len(stories), err)
-	}
-	for name, story := range stories {
+	for _, path := range glob(t, "examples/*/pipeline.yml") {
+		name := filepath.Base(filepath.Dir(path))
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := newPlayer(t, harness.ReadFile(t, testenv.Root(), "examples", name, "pipeline.yml"))
-			story(t, p)
-			for _, j := range p.Jobs {
-				if !p.played[j.Name] {
-					t.Errorf("the story leaves out job %s", j.Name)
-				}
+			if stories[name] == nil {
+				t.Fatal("this example has no story")
 			}
+			play(t, example(t, name), stories[name])
 		})
 	}
 }
 
-func oneEnvironment(t *testing.T, p *player) {
-	applied := p.play("apply")
-	harness.Contains(t, applied.read("staging/outputs/servers"), `["web-0.staging.example.com","web-1.staging.example.com"]`)
-	harness.Contains(t, applied.read("staging/outputs/database_url"), "canary-value-of-database_password")
-	p.play("destroy")
-	p.HoldsObjects()
-}
-
-func planAndApprove(t *testing.T, p *player) {
-	p.play("plan")
-	harness.Contains(t, strings.Join(p.comments, ""), "terraform_data.queue")
-	// The resource is also checked, from whichever version came last.
-	p.Check(p.passed[[2]string{"plan", "production"}]).Succeeds()
-	harness.Contains(t, p.play("apply").read("production/outputs/queue"), "orders-production")
-}
-
-func pool(t *testing.T, p *player) {
-	name := p.play("add-environment").read("environment/name")
-	harness.Contains(t, p.play("test").log, fmt.Sprintf("Testing %s at https://%[1]s.test.example.com\n", name))
-	p.HoldsObjects()
-	if len(p.claimed)+len(p.unclaimed) > 0 {
-		t.Errorf("the pool still holds %v and %v", p.claimed, p.unclaimed)
+// play tells a story that must take every job to a success.
+func play(t *testing.T, text string, tell story) {
+	p := newPlayer(t, text)
+	tell(t, p)
+	for _, set := range p.pipelines {
+		for _, j := range set.Jobs {
+			if !p.hasSucceeded(set, j) {
+				t.Errorf("the story leaves out %s/%s", set.name, j.Name)
+			}
+		}
+		// Concourse also checks resources that only puts use, from whichever version came last.
+		for name := range set.versions {
+			set.check(name)
+		}
 	}
 }
 
-func drift(t *testing.T, p *player) {
-	alerts := make(chan string, 2)
-	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body) // a short one fails below
-		alerts <- string(body)
-	}))
-	defer webhook.Close()
-	p.vars["alert_webhook"] = webhook.URL
-
-	p.play("apply")
-	p.play("drift")
-	const key = "env:/production/drift.tfstate"
-	state, _ := p.S3.Get(key)
-	p.S3.Put(key, regexp.MustCompile(`\b443(\s)`).ReplaceAll(state, []byte("22$1")))
-	drifted := p.attempt("drift")
-	if drifted.ok || len(alerts) != 1 {
-		t.Fatalf("succeeded: %t, with %d alerts:\n%s", drifted.ok, len(alerts), drifted.log)
-	}
-	harness.Contains(t, drifted.log, `"production" has drifted`)
-	harness.Contains(t, <-alerts, "production has drifted")
+// hasSucceeded counts the builds in all instances of a pipeline.
+func (p *player) hasSucceeded(set *pipeline, j job) bool {
+	group := func(instance *pipeline) string { return strings.Split(instance.name, "/")[0] }
+	return slices.ContainsFunc(p.builds, func(b *build) bool {
+		return group(b.pipeline) == group(set) && b.job.Name == j.Name && b.outcome == succeeded
+	})
 }
 
-func loadVar(t *testing.T, p *player) {
-	p.play("network")
-	harness.Contains(t, p.play("service").log, "The service is at 10.0.1.10\n")
-}
-
-func openTofu(t *testing.T, p *player) {
-	applied := p.play("apply")
-	harness.Contains(t, applied.log, "OpenTofu "+testenv.OpenTofu.Version)
-	harness.Contains(t, applied.read("staging/outputs/bucket"), "assets-staging")
-	state, _ := p.S3.Get("env:/staging/opentofu.tfstate")
-	harness.Contains(t, string(state), `"encrypted_data"`)
-	if checked := p.Check(resource.Version{}); len(checked.Versions) != 1 {
-		t.Errorf("check answered %s\n%s", checked.Stdout, checked.Log)
+// glob returns the paths in the checkout that match the patterns, each of which must match some.
+func glob(t *testing.T, patterns ...string) (paths []string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		matches, err := fs.Glob(os.DirFS(testenv.Root()), pattern)
+		if len(matches) == 0 {
+			t.Fatalf("nothing matches %s: %v", pattern, err)
+		}
+		paths = append(paths, matches...)
 	}
-}
-
-// airGapped starts with no engine, and with no source of providers but the pipeline's.
-func airGapped(t *testing.T, p *player) {
-	releases := testenv.StartReleases(t)
-	p.Use()
-	maps.Copy(p.Env, releases.Env())
-	p.vars["engine_mirror"] = releases.URL
-	empty := fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", t.TempDir())
-	harness.WriteFile(t, p.Env["TF_CLI_CONFIG_FILE"], empty)
-
-	harness.Contains(t, p.play("apply").read("production/outputs/cluster"), "cluster-")
-	if releases.Downloads() != 1 {
-		t.Errorf("%d downloads from the mirror", releases.Downloads())
-	}
+	return paths
 }

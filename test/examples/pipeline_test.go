@@ -1,137 +1,107 @@
 package examples
 
 import (
-	"fmt"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
-	"sync"
-	"testing"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
-	"go.yaml.in/yaml/v3"
-
-	"terraform-resource/internal/testenv"
+	"terraform-resource/pkg/resource"
 	"terraform-resource/test/harness"
 )
 
-// The parts of a pipeline that the examples use. Any other key fails the test,
-// so that nothing is taken for tested which the player would pass over.
-type (
-	pipeline struct {
-		ResourceTypes []declaration `yaml:"resource_types"`
-		Resources     []declaration
-		Jobs          []job
-	}
-	declaration struct {
-		Name, Type, Icon string
-		Source           harness.Map
-	}
-	job struct {
-		Name         string
-		Serial       bool
-		SerialGroups []string `yaml:"serial_groups"`
-		Plan         []step
-	}
-	step struct {
-		Get, Put, Task string
-		LoadVar        string `yaml:"load_var"`
-		Do             []step
-		InParallel     []step `yaml:"in_parallel"`
-
-		Params          harness.Map
-		GetParams       harness.Map `yaml:"get_params"`
-		NoGet           bool        `yaml:"no_get"`
-		Inputs, Passed  []string
-		Trigger, Reveal bool
-		Version, File   string
-		Config          task
-
-		Ensure    *step
-		OnFailure *step `yaml:"on_failure"`
-	}
-	task struct {
-		Platform      string
-		ImageResource declaration `yaml:"image_resource"`
-		Inputs        []struct{ Name string }
-		Params        harness.Map
-		Run           struct {
-			Path string
-			Args []string
-		}
-	}
-)
-
-func parse(t *testing.T, text string) pipeline {
-	t.Helper()
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	decoder.KnownFields(true)
-	var p pipeline
-	harness.Must(t, decoder.Decode(&p))
-	return p
+// pipeline is a config that has been set, with the versions of its resources.
+type pipeline struct {
+	config
+	*player
+	// name includes the instance vars, as in "roots/root:dns".
+	name string
+	// versions holds those of each resource, oldest first.
+	versions map[string][]version
+	// setBy is nil for the pipeline that fly has set.
+	setBy    *build
+	archived bool
 }
 
-func named(t testenv.T, list []declaration, name string) declaration {
-	t.Helper()
-	at := slices.IndexFunc(list, func(d declaration) bool { return d.Name == name })
-	if at < 0 {
-		t.Fatalf("the pipeline does not declare %q", name)
-	}
-	return list[at]
+// version is a version of a resource of any type, which fills in its own field.
+type version struct {
+	terraform resource.Version
+	commit    *commit
+	// number counts pull requests, ticks of the clock or uploads, from 1.
+	number int
+	lock   lock
 }
 
-// detect names the inputs that Concourse 8 looks for in params, before it fills in variables.
-func detect(params any) (names []string) {
-	switch value := params.(type) {
-	case string:
-		parts := slices.DeleteFunc(strings.Split(value, "/"), func(part string) bool { return part == "." || part == ".." })
-		return parts[:min(1, len(parts))]
-	case harness.Map:
-		for _, item := range value {
-			names = append(names, detect(item)...)
-		}
-	case []any:
-		for _, item := range value {
-			names = append(names, detect(item)...)
-		}
+// set creates or replaces a pipeline.
+func (p *player) set(name, text string, given harness.Map) *pipeline {
+	parsed, err := parse(text, given)
+	harness.Must(p.t, err)
+	for _, declared := range parsed.ResourceTypes {
+		p.pull(declared)
 	}
-	return names
+	if !slices.ContainsFunc(p.pipelines, func(known *pipeline) bool { return known.name == name }) {
+		p.pipelines = append(p.pipelines, &pipeline{player: p, name: name, versions: map[string][]version{}})
+	}
+	set := p.named(name)
+	set.config, set.archived = parsed, false
+	return set
 }
 
-var reference = regexp.MustCompile(`\(\(([^()]+)\)\)`)
-
-// fill replaces ((variables)). One that is a whole string keeps its type.
-func fill(template any, lookUp func(name string) any) any {
-	switch value := template.(type) {
-	case string:
-		if match := reference.FindStringSubmatch(value); match != nil && match[0] == value {
-			return lookUp(match[1])
-		}
-		return reference.ReplaceAllStringFunc(value, func(name string) string { return fmt.Sprint(lookUp(strings.Trim(name, "()"))) })
-	case harness.Map:
-		filled := harness.Map{}
-		for key, item := range value {
-			filled[key] = fill(item, lookUp)
-		}
-		return filled
-	case []any:
-		filled := []any{}
-		for _, item := range value {
-			filled = append(filled, fill(item, lookUp))
-		}
-		return filled
+// pull stands in for fetching an image, whose variables must resolve and whose tag must be pinned.
+func (p *player) pull(i image) {
+	fill(i.Source.Repository, p.credential)
+	if i.Type != "registry-image" || fill(i.Source.Tag, p.credential) == "" {
+		p.t.Fatalf("want a registry-image with a tag, not %+v", i)
 	}
-	return template
 }
 
-var schema = sync.OnceValues(func() (*jsonschema.Schema, error) {
-	return jsonschema.NewCompiler().Compile(filepath.Join(testenv.Root(), "docs", "schema.json"))
-})
+func (p *player) named(name string) *pipeline {
+	p.t.Helper()
+	return find(p.t, "pipeline "+name, p.pipelines, func(known *pipeline) bool { return known.name == name })
+}
 
-// conforms holds sections of a pipeline against docs/schema.json.
-func conforms(t testenv.T, sections harness.Map) error {
-	compiled, err := schema()
-	harness.Must(t, err)
-	return compiled.Validate(harness.DecodeJSON[any](t, harness.EncodeJSON(t, sections)))
+// resource returns a declaration with its source filled in.
+func (p *pipeline) resource(name string) declaration {
+	declared := find(p.t, "resource "+name, p.Resources, func(d declaration) bool { return d.Name == name })
+	if !slices.Contains([]string{"git", "pool", "s3", "time"}, declared.Type) {
+		find(p.t, "resource type "+declared.Type, p.ResourceTypes, func(i image) bool { return i.Name == declared.Type })
+	}
+	if declared.CheckEvery != "" && declared.CheckEvery != "never" {
+		p.t.Fatalf("the player knows only `check_every: never`")
+	}
+	if declared.Pinned.Ref != "" && declared.Type != "git" {
+		p.t.Fatalf("the player can pin only a git resource")
+	}
+	if declared.Type == "terraform" {
+		declared.Source = filledSection(p.t, "source", declared.Source, p.credential)
+	} else {
+		declared.Source = fillMap(declared.Source, p.credential)
+	}
+	return declared
+}
+
+// check saves the versions that a resource reports after its newest.
+func (p *pipeline) check(name string) {
+	declared := p.resource(name)
+	var newest version
+	if known := p.versions[name]; len(known) > 0 {
+		newest = known[len(known)-1]
+	}
+	switch {
+	case declared.CheckEvery == "never":
+	case declared.Pinned.Ref != "":
+		p.versions[name] = []version{{commit: p.repo.at(declared.Pinned.Ref)}}
+	case declared.Type == "terraform":
+		for _, found := range p.container(declared).Check(newest.terraform).Succeeds().Versions {
+			p.save(name, version{terraform: found})
+		}
+	default:
+		p.save(name, p.standIn(declared.Type).check(declared.Source, newest)...)
+	}
+}
+
+// save adds versions. One that is known keeps its place.
+func (p *pipeline) save(name string, found ...version) {
+	for _, v := range found {
+		if !slices.Contains(p.versions[name], v) {
+			p.versions[name] = append(p.versions[name], v)
+		}
+	}
 }
