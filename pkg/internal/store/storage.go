@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -102,9 +101,13 @@ func (s *storage) load(ctx context.Context, name string) (err error) {
 			return err
 		}
 	}
-	s.synced, err = checksum(s.file)
-	s.loaded = err == nil
-	return err
+	local, err := openDraft(s.file)
+	if err != nil {
+		return err
+	}
+	local.close()
+	s.synced, s.loaded = local.sum, true
+	return nil
 }
 
 // serial reads the one field that every format has, encrypted or not.
@@ -114,22 +117,6 @@ func serial(file string) uint64 {
 		_ = json.Unmarshal(content, &head) // what is unreadable loses
 	}
 	return head.Serial
-}
-
-// checksum is zero for a file that is missing or empty, which both mean "no state".
-func checksum(file string) (sum [sha256.Size]byte, err error) {
-	in, err := os.Open(file)
-	if errors.Is(err, os.ErrNotExist) {
-		return sum, nil
-	} else if err != nil {
-		return sum, err
-	}
-	defer in.Close()
-	hash := sha256.New()
-	if size, err := io.Copy(hash, in); err != nil || size == 0 {
-		return sum, err
-	}
-	return [sha256.Size]byte(hash.Sum(nil)), nil
 }
 
 // Read returns the state of name, or nil.
@@ -245,12 +232,13 @@ func (s *storage) Replace(ctx context.Context, name string, replacements []state
 	if err := s.local.Replace(ctx, backend.Default, replacements); err != nil {
 		return err
 	}
-	text, err := os.ReadFile(s.file)
+	local, err := openDraft(s.file)
 	if err != nil {
 		return err
 	}
+	defer local.close()
 	// Nothing needs rescuing if this fails, since the next put repeats the migration.
-	return s.upload(ctx, name, s.current.Name, text)
+	return s.upload(ctx, name, s.current.Name, local)
 }
 
 // Remove deletes a destroyed environment's objects.

@@ -1,12 +1,11 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -25,17 +24,18 @@ func (s *storage) Settle(ctx context.Context, name string, before *state.Snapsho
 		err := s.settleUnsaved(ctx, name, before, run)
 		return backend.Settlement{Repaired: err == nil}, err
 	}
-	text, err := os.ReadFile(s.file)
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
+	local, err := openDraft(s.file)
+	if err != nil {
 		return backend.Settlement{}, err
 	}
-	neverHadState := len(text) == 0 && s.synced == [sha256.Size]byte{}
-	unchanged := sha256.Sum256(text) == s.synced
+	defer local.close()
+	unchanged := local.sum == s.synced
+	neverHadState := unchanged && local.size == 0
 	switch {
 	// A finished apply is uploaded even if it changed nothing, because its version is the object's time.
 	case !s.loaded, neverHadState, unchanged && !run.ApplyFinished:
 		return backend.Settlement{}, nil
-	case !json.Valid(text): // the engine empties the file before each write, and can be killed or run out of room
+	case local.isCutShort(): // the engine empties the file before each write, and can be killed or run out of room
 		s.loaded = false
 		return backend.Settlement{}, &diagnose.Problem{
 			Summary: fmt.Sprintf("the engine stopped half way through writing the state of %q", name),
@@ -44,13 +44,13 @@ func (s *storage) Settle(ctx context.Context, name string, before *state.Snapsho
 			Err:     backend.ErrUnsaved,
 		}
 	}
-	return backend.Settlement{}, s.uploadOrRescue(ctx, name, before, run, engine.Unsaved{Text: text, File: s.file})
+	return backend.Settlement{}, s.uploadOrRescue(ctx, name, before, run, local)
 }
 
 // settleUnsaved uploads a state that the engine could not write to the private copy, and then mends that copy.
 func (s *storage) settleUnsaved(ctx context.Context, name string, before *state.Snapshot, run engine.Result) error {
 	s.Log.Warnf("the engine could not write its local copy of the state, so the put uploads it from memory.")
-	if err := s.uploadOrRescue(ctx, name, before, run, *run.Unsaved); err != nil {
+	if err := s.uploadOrRescue(ctx, name, before, run, draftOf(*run.Unsaved)); err != nil {
 		return err
 	}
 	_ = os.Remove(run.Unsaved.File) // there may be none
@@ -79,14 +79,19 @@ func (s *storage) objectFor(name string, run engine.Result) string {
 	return name + stateSuffix
 }
 
-func (s *storage) uploadOrRescue(ctx context.Context, name string, before *state.Snapshot, run engine.Result, unsaved engine.Unsaved) error {
-	alreadyStored := sha256.Sum256(unsaved.Text) == s.synced
-	err := s.upload(ctx, name, s.objectFor(name, run), unsaved.Text)
+func (s *storage) uploadOrRescue(ctx context.Context, name string, before *state.Snapshot, run engine.Result, local draft) error {
+	alreadyStored := local.sum == s.synced
+	err := s.upload(ctx, name, s.objectFor(name, run), local)
 	failed, notWritten := errors.AsType[*writeError](err)
 	if !notWritten || alreadyStored {
 		return err
 	}
 
+	text, unreadable := io.ReadAll(local.reader())
+	if unreadable != nil {
+		return errors.Join(err, unreadable)
+	}
+	unsaved := engine.Unsaved{Text: text, File: local.file}
 	rescue := backend.Rescue{Name: name, Unsaved: unsaved, Why: failed.cause.Error(), Stored: before}
 	rescue.Steps = "Then, once the bucket works:\n  " + s.uploadCommand(name+stateSuffix)
 	if failed.overtaken {
@@ -112,20 +117,19 @@ func (e *writeError) Unwrap() error { return e.error }
 
 // upload stores a state as object, and removes the environment's other object.
 // If a rival has written since the state was read, it goes to a name of its own instead.
-func (s *storage) upload(ctx context.Context, name, object string, text []byte) error {
-	sum := sha256.Sum256(text)
+func (s *storage) upload(ctx context.Context, name, object string, local draft) error {
 	var overtaken bool
 	var written bucket.Object
 	err := s.Retry(ctx, "Uploading the state", s.RecoveryTime(), func(ctx context.Context) (err error) {
 		if !overtaken {
-			if overtaken, err = s.overtaken(ctx, name, sum); err != nil {
+			if overtaken, err = s.overtaken(ctx, name, local.sum); err != nil {
 				return err
 			}
 			if overtaken {
 				object = fmt.Sprintf("%s%s.conflict-%s", name, stateSuffix, time.Now().UTC().Format("20060102T150405.000"))
 			}
 		}
-		written, err = s.writeAndConfirm(ctx, object, text)
+		written, err = s.writeAndConfirm(ctx, object, local)
 		return err
 	})
 	if err != nil {
@@ -146,7 +150,7 @@ func (s *storage) upload(ctx context.Context, name, object string, text []byte) 
 		}
 	}
 
-	s.synced, s.current = sum, written
+	s.synced, s.current = local.sum, written
 	var other bucket.Object
 	if object == name+taintedSuffix {
 		other, s.stored, s.tainted = s.stored, bucket.Object{}, written
@@ -160,8 +164,8 @@ func (s *storage) upload(ctx context.Context, name, object string, text []byte) 
 	return s.bucket.Problem("delete", other.Name, err)
 }
 
-func (s *storage) writeAndConfirm(ctx context.Context, object string, text []byte) (bucket.Object, error) {
-	if err := s.bucket.Write(ctx, object, bytes.NewReader(text)); err != nil {
+func (s *storage) writeAndConfirm(ctx context.Context, object string, local draft) (bucket.Object, error) {
+	if err := s.bucket.Write(ctx, object, local.reader()); err != nil {
 		return bucket.Object{}, err
 	}
 	written, err := s.bucket.Stat(ctx, object)
