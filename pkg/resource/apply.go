@@ -49,7 +49,7 @@ func (s session) apply(ctx context.Context, task config.Apply) (success, error) 
 	}
 	switch {
 	case review.matched != nil: // a review serves once, and the others may still match later merges
-		s.removePlan(ctx, work.states, *review.matched)
+		s.removeServedPlan(ctx, work.states, *review.matched)
 	case !task.RequirePlan && task.Action != config.ActionRefresh:
 		s.removePlan(ctx, work.states, s.planID(work.states))
 	}

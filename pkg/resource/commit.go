@@ -93,7 +93,13 @@ func (s session) destroyed(states store.Store, ended *state.Snapshot, counts str
 
 // removePlan only warns of a failure: a plan that stays is refused as soon as the state has moved.
 func (s session) removePlan(ctx context.Context, plans store.Plans, id saved.ID) {
-	if _, err := plans.RemovePlan(ctx, id); err != nil && ctx.Err() == nil {
+	if _, err := plans.RemovePlan(ctx, id); err != nil {
+		s.warnOfLeftPlan(ctx, err)
+	}
+}
+
+func (s session) warnOfLeftPlan(ctx context.Context, err error) {
+	if ctx.Err() == nil {
 		s.log.Warnf("a saved plan may remain: %v", diagnose.Explain(err, false, s.situation()))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"terraform-resource/pkg/internal/state"
+	"terraform-resource/pkg/internal/store"
 )
 
 // discard is `action: discard`. It answers with the state's version if it can, since that starts no job anew.
@@ -14,7 +15,7 @@ func (s session) discard(ctx context.Context) (success, error) {
 		return success{}, err
 	}
 	defer closeStore()
-	current, err := states.Read(ctx, s.name, state.Outputs)
+	current, err := s.appliedState(ctx, states)
 	if err != nil {
 		return success{}, err
 	}
@@ -36,4 +37,13 @@ func (s session) discard(ctx context.Context) (success, error) {
 		done.effect = done.verdict
 	}
 	return done, nil
+}
+
+// appliedState is nil for the empty workspace that a first plan has created.
+func (s session) appliedState(ctx context.Context, states store.Store) (*state.Snapshot, error) {
+	head, err := states.Read(ctx, s.name, state.Head)
+	if head == nil || head.Blank {
+		return nil, err
+	}
+	return states.Read(ctx, s.name, state.Outputs)
 }

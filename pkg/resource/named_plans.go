@@ -38,9 +38,20 @@ func noSavedPlan(name, planName string) error {
 
 // openForPlanning is openForWriting, except that a named plan may do no more than create an empty workspace.
 func (s session) openForPlanning(ctx context.Context, work prepared) (store.Environment, error) {
+	open := s.openForNamedPlan
 	if s.planName == "" {
-		return s.openForWriting(ctx, work)
+		open = s.openForWriting
 	}
+	env, err := open(ctx, work)
+	if work.found.Before != nil || diagnose.KindOf(err) != diagnose.BackendDenied {
+		return env, err
+	}
+	problem := diagnose.Explain(err, false, s.situation())
+	problem.Advice = joinLines("A first plan creates the workspace, so it needs to write. If this role may only read, run the first put with another.", problem.Advice)
+	return env, problem
+}
+
+func (s session) openForNamedPlan(ctx context.Context, work prepared) (store.Environment, error) {
 	const advice = "A named plan never writes the state. An apply, or a `plan_only` without a name, does this first."
 	found := work.found
 	if found.MustMove {
@@ -64,6 +75,29 @@ func (s session) importInPlan(ctx context.Context, root *workdir.Root, env store
 		return root.ImportOnlyInPlan(env, imports, op)
 	}
 	return root.ImportInPlan(ctx, env, imports, op)
+}
+
+// servedPlan is a saved plan that was applied, or that matched for require_plan.
+type servedPlan struct {
+	id       saved.ID
+	checksum string
+}
+
+// removeServedPlan spares a named plan that has taken the served one's place, since such a plan does not wait for the apply.
+func (s session) removeServedPlan(ctx context.Context, plans store.Plans, served servedPlan) {
+	if served.id.Name != "" {
+		stored, closePlan, err := s.loadPlan(ctx, plans, served.id)
+		closePlan()
+		switch {
+		case err != nil:
+			s.warnOfLeftPlan(ctx, err)
+			return
+		case stored != nil && stored.Checksum != served.checksum:
+			s.log.Printf("The %s has been saved anew, so it stays.", saved.Title(s.label, served.id.Name))
+			return
+		}
+	}
+	s.removePlan(ctx, plans, served.id)
 }
 
 // defaultPlanLife is how long a named plan is kept without max_plan_age.

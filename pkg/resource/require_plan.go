@@ -33,7 +33,7 @@ type requiredReview struct {
 	work    prepared
 	current *state.Snapshot
 	// matched is the saved plan that let the latest fresh plan pass, if that needed one.
-	matched *saved.ID
+	matched *servedPlan
 }
 
 // check refuses a plan whose changes no saved plan has.
@@ -64,7 +64,7 @@ func (r *requiredReview) check(ctx context.Context, fresh plan.Reviewed) error {
 		case compared == nil:
 		case compared.Count() == 0 && compared.invalid == nil:
 			r.log.Printf("These changes were reviewed as the %s. %s", compared.title, compared.origin)
-			r.matched = &id
+			r.matched = &servedPlan{id, compared.checksum}
 			return nil
 		case closest == nil || compared.Closer(closest.Differences):
 			closest = compared
@@ -101,7 +101,7 @@ func (r *requiredReview) candidates(ctx context.Context) ([]saved.ID, error) {
 // comparison is how a saved plan stands to the fresh one.
 type comparison struct {
 	plan.Differences
-	title, origin string
+	title, origin, checksum string
 	// invalid says why the plan does not count, whatever its changes.
 	invalid error
 }
@@ -121,7 +121,7 @@ func (r *requiredReview) compare(ctx context.Context, id saved.ID, fresh plan.Ch
 	}
 	title := saved.Title(r.label, id.Name)
 	compared := &comparison{
-		Differences: fresh.Compare(reviewed), title: title, origin: stored.Origin(),
+		Differences: fresh.Compare(reviewed), title: title, origin: stored.Origin(), checksum: stored.Checksum,
 		invalid: errors.Join(stored.VerifyAge(title, r.config.MaxPlanAge), stored.VerifyLineage(title, r.current)),
 	}
 	if len(compared.OnlyReviewed) > 0 { // such an address may have a key from a secret that this put was not given

@@ -38,7 +38,7 @@ func (s session) runPlan(ctx context.Context, task config.RunPlan) (success, err
 	if out.failure != nil {
 		return success{}, out.failure
 	}
-	s.removePlan(ctx, work.states, s.planID(work.states))
+	s.removeServedPlan(ctx, work.states, servedPlan{s.planID(work.states), work.plan.Stored.Checksum})
 	return s.finish(ctx, work.states, work.env, task.Change, out)
 }
 
@@ -98,7 +98,7 @@ func (s session) verifyPlan(ctx context.Context, source *workdir.Source, task co
 	if err := s.refuseExpiredTokens(v.plan.Tokens); err != nil {
 		return v, err
 	}
-	if err := source.MatchInputs(s.label, v.plan, task.OnChangedInputs, s.config.Settings); err != nil {
+	if err := source.MatchInputs(s.label, v.plan, task, s.config.Settings); err != nil {
 		return v, err
 	}
 	if v.dir, err = source.EngineOf(ctx, s.label, v.plan.Manifest); err != nil {

@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 )
@@ -13,6 +14,13 @@ type PlanCheck struct {
 	// Run is the program and its arguments.
 	Run      []string
 	WarnOnly bool
+}
+
+// Names reports whether a word of the command is this file of the build directory, or a directory that holds it.
+func (c PlanCheck) Names(file string) bool {
+	partsWords := func(r rune) bool { return strings.ContainsRune(" \t\n=,;'\"", r) }
+	words := slices.Concat(c.Run, strings.FieldsFunc(strings.Join(c.Run, " "), partsWords))
+	return slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(file+"/", path.Clean(word)+"/") })
 }
 
 func planCheckKeys(c *PlanCheck) []key {

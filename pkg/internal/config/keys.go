@@ -60,6 +60,8 @@ const (
 	required
 	// neverBlank keys lift a limit when they are unset, so an empty ((variable)) is refused.
 	neverBlank
+	// neverNull keys refuse a key without a value too. Pipelines may rely on null for the others.
+	neverNull
 )
 
 // keys binds every key to its field of s. vars is where this section's `vars` go.
@@ -76,7 +78,7 @@ func keys(s *Settings, vars value) []key {
 		{groupName, "env_name", anywhere, text(&s.EnvName), "", limiting, "The environment's name, which is also its workspace. Check follows the one under `source`."},
 		{groupName, "env_name_file", anywhere, text(&s.EnvNameFile), "", limiting, "A file that holds the name. It wins over `env_name` and `generate_random_name`."},
 		{groupName, "generate_random_name", anywhere, flag(&s.GenerateRandomName), "false", limiting, "Makes up an unused name of two words. It wins over `env_name`."},
-		{groupName, "workspace", anywhere, text(&s.Workspace), "the environment's name", limiting | neverBlank, "The workspace to use. `env_name` is then [only a label](adopting.md#names-and-workspaces)."},
+		{groupName, "workspace", anywhere, text(&s.Workspace), "the environment's name", limiting | neverBlank | neverNull, "The workspace to use. `env_name` is then [only a label](adopting.md#names-and-workspaces)."},
 		{groupName, "env", anywhere, textMap(&s.Env), "", 0, "Environment variables for the engine. `params` and `source` merge by name."},
 		{groupName, "env_files", anywhere, envFiles(&s.EnvFiles), "", 0, "Map of variable to content. Each becomes a private file, and the variable holds its path. `params` and `source` merge by name."},
 		{groupName, "oidc", anywhere, oidc(&s.OIDC), "", limiting | neverBlank, "A token and the roles to exchange it for, in place of stored keys; see [credentials.md](credentials.md). `params` and `source` merge by name."},
@@ -105,9 +107,9 @@ func keys(s *Settings, vars value) []key {
 
 		{groupPlans, "plan_only", anywhere, flag(&s.planOnly), "false", limiting | neverBlank, "Saves a plan instead of applying."},
 		{groupPlans, "plan_run", anywhere, flag(&s.planRun), "false", limiting, "Applies the saved plan."},
-		{groupPlans, "plan_name", anywhere, text(&s.PlanName), "", limiting | neverBlank, "Names the plan, so that an environment can have [several](pull-requests.md#named-plans). A get with this key fetches that plan, whatever the version."},
-		{groupPlans, "plan_name_file", inSource | inPut, text(&s.PlanNameFile), "", limiting | neverBlank, "A file that holds the plan's name. It wins over `plan_name`."},
-		{groupPlans, "require_plan", anywhere, flag(&s.requirePlan), "false", limiting | neverBlank, "Applies only if a saved plan has [the same changes](pull-requests.md#apply-on-merge) as a fresh one."},
+		{groupPlans, "plan_name", anywhere, text(&s.PlanName), "", limiting | neverBlank | neverNull, "Names the plan, so that an environment can have [several](pull-requests.md#named-plans). A get with this key fetches that plan, whatever the version."},
+		{groupPlans, "plan_name_file", inSource | inPut, text(&s.PlanNameFile), "", limiting | neverBlank | neverNull, "A file that holds the plan's name. It wins over `plan_name`."},
+		{groupPlans, "require_plan", anywhere, flag(&s.requirePlan), "false", limiting | neverBlank | neverNull, "Applies only if a saved plan has [the same changes](pull-requests.md#apply-on-merge) as a fresh one."},
 		{groupPlans, "max_plan_age", anywhere, age(&s.MaxPlanAge), "", limiting | neverBlank, "Such as `12h` or `7d`. `plan_run` and `require_plan` refuse an older plan. It also sets when [named plans are removed](pull-requests.md#when-a-plan-is-removed)."},
 		{groupPlans, "plan_backend_type", anywhere, text(&s.PlanBackendType), "", limiting, "The backend that holds saved plans, if they are not beside the state. Set it under `source`, so that get has it too."},
 		{groupPlans, "plan_backend_config", anywhere, rawMap(&s.PlanBackendConfig), "", limiting, "The settings of `plan_backend_type`."},

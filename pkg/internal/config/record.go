@@ -23,6 +23,10 @@ func unset(raw json.RawMessage) bool {
 	return len(raw) == 0 || string(raw) == "null" || string(raw) == `""`
 }
 
+func (k key) refusesAsEmpty(raw json.RawMessage) bool {
+	return k.traits&neverBlank != 0 && string(raw) == `""` || k.traits&neverNull != 0 && string(raw) == "null"
+}
+
 func (r *report) record(path string, entries map[string]json.RawMessage, known []key, where place) {
 	written := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
@@ -30,7 +34,7 @@ func (r *report) record(path string, entries map[string]json.RawMessage, known [
 		switch {
 		case i < 0:
 			r.unknown(path+"."+name, name, known)
-		case r.verb == Put && known[i].traits&neverBlank != 0 && string(entries[name]) == `""`:
+		case r.verb == Put && known[i].refusesAsEmpty(entries[name]):
 			r.fault(path+"."+name, "is empty, which would lift its limit; remove the key or fill it in")
 		case unset(entries[name]):
 			r.missed[known[i].name] = path + "." + name

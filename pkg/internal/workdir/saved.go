@@ -110,7 +110,7 @@ func (s *Source) toolDirectories() []string {
 }
 
 // MatchInputs compares the files with those that were planned, and puts back what travels with the plan.
-func (s *Source) MatchInputs(name string, unpacked saved.Unpacked, policy config.InputPolicy, settings config.Settings) error {
+func (s *Source) MatchInputs(name string, unpacked saved.Unpacked, task config.RunPlan, settings config.Settings) error {
 	if unpacked.Foreign {
 		return nil
 	}
@@ -121,9 +121,12 @@ func (s *Source) MatchInputs(name string, unpacked saved.Unpacked, policy config
 	s.warnOfOthers(found.Others)
 	switch list := lines(found.Inputs); {
 	case len(list) == 0:
-	case policy == config.WarnOnChange:
+	case task.OnChangedInputs == config.WarnOnChange:
 		s.Log.Warnf("these inputs differ from the plan's, and are used as they are now:\n  %s", strings.Join(list, "\n  "))
-	case policy == config.RestoreOnChange:
+	case task.OnChangedInputs == config.RestoreOnChange:
+		if err := refuseRestoredPolicy(found.Inputs, task.PlanChecks); err != nil {
+			return err
+		}
 		if err := inputs.RestoreInputs(s.BuildDir, found.Inputs); err != nil {
 			return err
 		}
@@ -136,6 +139,24 @@ func (s *Source) MatchInputs(name string, unpacked saved.Unpacked, policy config
 		}
 	}
 	return inputs.RestoreGenerated(s.BuildDir, s.Path, unpacked.Inputs)
+}
+
+// refuseRestoredPolicy keeps a plan from being judged by the policy of its own day.
+func refuseRestoredPolicy(changes []inputs.Change, checks []config.PlanCheck) error {
+	var named []inputs.Change
+	for _, change := range changes {
+		if slices.ContainsFunc(checks, func(check config.PlanCheck) bool { return check.Names(change.Path) }) {
+			named = append(named, change)
+		}
+	}
+	if len(named) == 0 {
+		return nil
+	}
+	return &diagnose.Problem{
+		Summary: "`on_changed_inputs: restore` would put back files that `plan_checks` names",
+		Details: lines(named),
+		Advice:  saved.PlanAgain + ", or take the policy from an input of its own.",
+	}
 }
 
 // mostOthersShown keeps a warning about a large merge from burying the apply.
