@@ -30,7 +30,7 @@ func nextLimit() int64 {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	if bytes := int64(live[0].Value.Uint64()); bytes > softMemoryLimit {
-		return bytes + bytes/4
+		return bytes + bytes/8
 	}
 	return softMemoryLimit
 }

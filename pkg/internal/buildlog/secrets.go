@@ -18,7 +18,7 @@ const (
 	hugeSecret = 1 << 20
 	hugeStart  = 1 << 10
 	// Many long secrets add up to the same. Once hugeTotal bytes have been spelt out, one of longSecret bytes counts as huge.
-	hugeTotal  = 4 << 20
+	hugeTotal  = 1 << 20
 	longSecret = 16 << 10
 )
 
