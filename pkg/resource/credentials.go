@@ -60,6 +60,11 @@ func (s step) lacksToken() bool {
 	return s.config.OIDC.Token == "" && s.backendCredentials().NeedsToken(s.config.OIDC.Roles)
 }
 
+// plansLackToken is lacksToken for `plan_backend_type`.
+func (s step) plansLackToken() bool {
+	return s.config.OIDC.Token == "" && credentials.BackendOf(s.config.PlanBackend(), s.tools.Env).NeedsToken(s.config.OIDC.Roles)
+}
+
 // checkWithoutToken repeats the known version if it has the form that a put gives it. Anything
 // else, such as a version typed by hand, must not become a version by being repeated.
 func (s step) checkWithoutToken(known Version) []Version {
@@ -88,9 +93,9 @@ func (s session) credentialsOnlyInParams() []string {
 	return keys
 }
 
-func explainGetWithoutToken() *diagnose.Problem {
+func explainGetWithoutToken(what string) *diagnose.Problem {
 	return &diagnose.Problem{
-		Summary: "the state is read through `oidc`, and this get has no `oidc.token`",
+		Summary: "the " + what + " is read through `oidc`, and this get has no `oidc.token`",
 		Advice:  "Set it in the `params` of a get step. The get that follows a put takes it from that put's `get_params`; `no_get: true` leaves that get out.",
 	}
 }

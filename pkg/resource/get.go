@@ -43,7 +43,10 @@ func (s step) get(ctx context.Context, asked Version, dir outputDir) (Response, 
 		return Response{}, err
 	}
 	if s.lacksToken() {
-		return Response{}, explainGetWithoutToken()
+		return Response{}, explainGetWithoutToken("state")
+	}
+	if wantsPlan && s.plansLackToken() {
+		return Response{}, explainGetWithoutToken("plan")
 	}
 	states := store.New(s.config.State, s.tools.Access())
 	defer states.Close()

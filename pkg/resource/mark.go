@@ -90,7 +90,9 @@ func (s session) warnOfWhatGetLacks(made Version) {
 		lacking = append(lacking, fmt.Sprintf("`backend_config.%s`", name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.config.Env)) {
-		if _, inSource := source.Env[name]; !inSource && made.Backend != "" && get.Reads(name) {
+		_, inSource := source.Env[name]
+		leadsElsewhere := get.MovesWith(name) && s.config.Env[name] != s.sourceEnv.Get(name)
+		if leadsElsewhere || !inSource && made.Backend != "" && get.Reads(name) {
 			lacking = append(lacking, fmt.Sprintf("`env.%s`", name))
 		}
 	}

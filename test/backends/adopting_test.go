@@ -99,3 +99,21 @@ func TestAVariableInParamsMovesTheState(t *testing.T) {
 	harness.Contains(t, put.Version.Backend, `"schema_name":"elsewhere"`)
 	r.MustGet(put.Version).Wrote("outputs/greeting", "hello")
 }
+
+func TestOneDatabaseUnderTwoNames(t *testing.T) {
+	t.Parallel()
+	p := on(t, "pg", testenv.Terraform)
+	other := strings.Replace(p.BackendConfig()["conn_str"].(string), "127.0.0.1", "localhost", 1)
+	put := p.MustPut(Map{"env_name": "staging", "backend_config": Map{"conn_str": other}})
+	p.MustGet(put.Version).Wrote("outputs/greeting", "hello")
+	answers(p, put.Version, put.Version)
+}
+
+func TestAnEndpointInParamsIsNamed(t *testing.T) {
+	t.Parallel()
+	p := on(t, "s3", testenv.Terraform)
+	delete(p.BackendConfig(), "endpoints")
+	p.Source["env"] = Map{"AWS_ENDPOINT_URL_S3": p.Proxy.URL}
+	elsewhere := Map{"AWS_ENDPOINT_URL_S3": testenv.StartS3(t).URL}
+	p.MustPut(Map{"env_name": "staging", "env": elsewhere}).Logs("this put had `env.AWS_ENDPOINT_URL_S3`, which `source` lacks")
+}

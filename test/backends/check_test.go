@@ -59,6 +59,12 @@ func TestCheckWaitsForARunningApply(t *testing.T) {
 		p.Write("repo/main.tf", slowApply)
 		runs = append(runs, p.StartPut(Map{"vars": Map{"hold": hold}}))
 	}
+	// On pg, the first apply in `default` holds a lock of another kind.
+	first := on(t, "pg", testenv.OpenTofu)
+	first.Source["env_name"] = "default"
+	first.Write("repo/main.tf", slowApply)
+	firstRun := first.StartPut(Map{"vars": Map{"hold": hold}})
+
 	for i, p := range all {
 		runs[i].WaitFor(`terraform_data.last: Provisioning`)
 		harness.Await(t, "a state from the middle of the apply", func() bool {
@@ -72,7 +78,15 @@ func TestCheckWaitsForARunningApply(t *testing.T) {
 		answers(p, seeded("staging"), seeded("staging")).Logs(`No new version yet: the state of "staging" is locked by ` + holder)
 		answers(p, resource.Version{})
 	}
+	firstRun.WaitFor(`terraform_data.last: Provisioning`)
+	harness.Await(t, "a state from the middle of the first apply", func() bool {
+		stored, _ := first.Stored("default")
+		return strings.Contains(string(stored), "terraform_data")
+	})
+	answers(first, resource.Version{}).Logs("locked by the PostgreSQL session")
+
 	harness.Must(t, os.Remove(hold))
+	answers(first, resource.Version{}, firstRun.Wait().Succeeds().Version)
 	for i, p := range all {
 		answers(p, seeded("staging"), runs[i].Wait().Succeeds().Version)
 	}

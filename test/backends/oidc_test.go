@@ -141,6 +141,17 @@ func TestStepsWithoutAToken(t *testing.T) {
 	p.MustPut(withToken(tokenFor(time.Hour), nil)).Logs("its own in backend_config.access_key, so `oidc` serves only the providers")
 }
 
+func TestOnlyThePlansNeedAToken(t *testing.T) {
+	t.Parallel()
+	p, _ := federated(t, "s3", testenv.Terraform)
+	harness.Merge(p.Source, Map{
+		"plan_backend_type": "s3", "plan_backend_config": p.BackendConfig(),
+		"backend_type": "http", "backend_config": testenv.StartHTTPBackend(t).BackendConfig(), "workspace": "default",
+	})
+	put := p.MustPut(withToken(tokenFor(time.Hour), Map{"plan_only": true}))
+	p.Get(put.Version, nil, t.TempDir()).Fails("the plan is read through `oidc`, and this get has no `oidc.token`")
+}
+
 func TestKeysForCheckAndOIDCForPuts(t *testing.T) {
 	t.Parallel()
 	p, _ := federated(t, "s3", testenv.Terraform)

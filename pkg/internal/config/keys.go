@@ -69,7 +69,7 @@ func keys(s *Settings, vars value) []key {
 	return []key{
 		{groupState, "backend_type", anywhere, text(&s.BackendType), "", 0, "The backend that holds the state, such as `s3` or `gcs`, or `cloud`. It replaces any backend block in the module. With neither this nor `storage`, a put uses [the module's own block](adopting.md)."},
 		{groupState, "backend_config", anywhere, rawMap(&s.BackendConfig), "", 0, "The backend's own settings, passed on with types and nesting intact. Without `backend_type`, `params` and `source` merge by name."},
-		{groupState, "backend_config_files", anywhere, textList(&s.BackendFiles), "", limiting | neverBlank, "Files as the engine's `-backend-config` takes them. Later ones win, and `backend_config` wins over all."},
+		{groupState, "backend_config_files", anywhere, textList(&s.BackendFiles), "", limiting | neverBlank | neverNull, "Files as the engine's `-backend-config` takes them. Later ones win, and `backend_config` wins over all."},
 		{groupState, "storage", inSource, bucket(&s.Storage), "", 0, "Keeps state as plain objects in an S3 bucket, without a backend and without locking."},
 		{groupState, "migrated_from_storage", inSource, bucket(&s.MigratedFromStorage), "", 0, "The settings that were under `storage`. Each put moves its environment's state from that bucket into the backend."},
 		{groupState, "allow_local_backend", anywhere, flag(&s.AllowLocalBackend), "false", 0, "Permits `backend_type: local` with absolute paths, for trials outside Concourse."},

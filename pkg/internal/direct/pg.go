@@ -95,9 +95,11 @@ func (p pgSource) holder(ctx context.Context, workspace string) (diagnose.Lock, 
 	}
 	defer conn.Close(ctx)
 	// pg_locks shows a key of 64 bits in two halves, and covers all databases.
+	// The first apply in `default` starts before its row exists, and keeps the negative key that guards a creation.
 	query := `select l.pid from pg_locks l
 		join pg_database d on d.oid = l.database and d.datname = current_database()
 		join ` + p.table + ` s on s.id = (l.classid::bigint << 32 | l.objid::bigint)
+			or s.name = 'default' and (l.classid::bigint << 32) < 0
 		where l.locktype = 'advisory' and l.objsubid = 1 and l.granted and s.name = $1`
 	result := conn.ExecParams(ctx, query, [][]byte{[]byte(workspace)}, nil, nil, nil).Read()
 	switch {

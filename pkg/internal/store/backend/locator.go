@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/environ"
 )
 
@@ -40,6 +42,9 @@ var (
 
 // defaultlessKeys are finding keys whose absence names no place: the put had no need of them, or had them from its environment or a kubeconfig.
 var defaultlessKeys = []string{"config_context", "config_context_cluster", "host", "region", "resource_group_name", "subscription_id"}
+
+// lockKeys say where a state's lock is, so they move with the state.
+var lockKeys = []string{"dynamodb_table", "use_lockfile"}
 
 // writingKeys make no difference to a step that only reads, so a locator leaves them out and a get does not miss them.
 var writingKeys = []string{
@@ -101,13 +106,19 @@ func (d Definition) Follow(locator string, env environ.Environ) (Definition, err
 
 	settings := named.public(reachingKeys)
 	maps.Copy(settings, d.Settings)
-	there := named.public(findingKeys)
-	for _, name := range named.movedFrom(d) { // d keeps the others, which may have a password inside
+	there := named.public(slices.Concat(findingKeys, lockKeys))
+	moved := named.movedFrom(d) // d keeps the others, which may have a password inside
+	if len(moved) > 0 {
+		moved = append(moved, lockKeys...)
+	}
+	for _, name := range moved {
 		switch {
 		case there[name] == nil:
 			delete(settings, name)
 		case name == "address" && strings.HasSuffix(textOf(there[name]), "?"):
 			return d, ErrQueryWithheld
+		case name == "conn_str" && given(settings[name]):
+			settings[name] = encode(withDatabaseOf(textOf(settings[name]), textOf(there[name])))
 		default:
 			settings[name] = there[name]
 		}
@@ -127,7 +138,9 @@ func (d Definition) Lacks(put Definition) []string {
 		onlyPublicPart := !sameJSON(whole, public) && sameJSON(here, public)
 		// A query may say which state is meant, and no version shows it.
 		otherQuery := name == "address" && strings.HasSuffix(textOf(public), "?") && !sameJSON(here, whole)
-		if !given(here) || onlyPublicPart || otherQuery {
+		path := textOf(whole)
+		inRepository := name == "config_path" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "~") && sameJSON(here, whole)
+		if !given(here) || onlyPublicPart || otherQuery || inRepository {
 			names = append(names, name)
 		}
 	}
@@ -137,6 +150,13 @@ func (d Definition) Lacks(put Definition) []string {
 // Reads reports whether the backend takes anything from a variable of this name.
 func (d Definition) Reads(variable string) bool {
 	return variable == "TF_ENCRYPTION" || slices.ContainsFunc(d.traits().variablePrefixes, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
+}
+
+var addressVariable = lazy.Regexp(`^(AWS_ENDPOINT_URL(_S3)?|AWS_S3_ENDPOINT|GOOGLE_(BACKEND_)?STORAGE_CUSTOM_ENDPOINT|PG(HOST|PORT|DATABASE)|CONSUL_HTTP_ADDR|KUBE_(HOST|CTX))$`)
+
+// MovesWith reports whether a variable that no locator records can lead the backend to another server.
+func (d Definition) MovesWith(variable string) bool {
+	return d.Reads(variable) && addressVariable().MatchString(variable)
 }
 
 // withVariables spells out the settings which the environment supplies and which say where the state is.

@@ -39,6 +39,12 @@ func TestFollow(t *testing.T) {
 		{"a version gives no credential", `{}`, `{"s3":{"key":"b","secret_key":"typed"}}`, `{"key":"b"}`},
 		{"source knows what the put had from elsewhere", `{"key":"a","region":"r"}`, `{"s3":{"key":"b"}}`, `{"key":"b","region":"r"}`},
 		{"the same database keeps its login", `{"conn_str":"postgres://reader:p@h/db"}`, `{"pg":{"conn_str":"postgres://writer@h/db"}}`, `{"conn_str":"postgres://reader:p@h/db"}`},
+		{
+			"another host keeps the login and the options", `{"conn_str":"postgres://reader:it%27s@pool:6432/db?sslmode=require"}`, `{"pg":{"conn_str":"host=h dbname='my db' user=writer"}}`,
+			`{"conn_str":"dbname='my db' host=h password='it\\'s' sslmode='require' user='reader'"}`,
+		},
+		{"a database named after its user", `{"conn_str":"host=h user=reader"}`, `{"pg":{"conn_str":"postgres://writer@h"}}`, `{"conn_str":"dbname='writer' host='h' user=reader"}`},
+		{"a moved state has its own lock", `{"key":"a","dynamodb_table":"a"}`, `{"s3":{"key":"b","use_lockfile":true}}`, `{"key":"b","use_lockfile":true}`},
 		{"the same address keeps its token", `{"address":"https://h/s?jwt=t"}`, `{"http":{"address":"https://h/s?"}}`, `{"address":"https://h/s?jwt=t"}`},
 	} {
 		followed, err := definition(t, "", c.source).Follow(c.locator, environ.Of(nil))
@@ -77,4 +83,11 @@ func TestAnotherQueryIsLacking(t *testing.T) {
 	reader := definition(t, "http", `{"address":"https://h/s?id=network"}`)
 	assert.Equal(t, len(reader.Lacks(reader)), 0)
 	assert.Equal(t, len(reader.Lacks(definition(t, "http", `{"address":"https://h/s?id=app"}`))), 1)
+}
+
+func TestAKubeconfigInTheRepositoryIsLacking(t *testing.T) {
+	for path, want := range map[string]int{"kubeconfig": 1, "/etc/kubeconfig": 0, "~/.kube/config": 0} {
+		put := definition(t, "kubernetes", `{"config_path":"`+path+`"}`)
+		assert.Equal(t, len(put.Lacks(put)), want)
+	}
 }

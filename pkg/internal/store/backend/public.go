@@ -2,12 +2,9 @@ package backend
 
 import (
 	"encoding/json"
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
 
-	"terraform-resource/internal/lazy"
 	"terraform-resource/pkg/internal/config"
 )
 
@@ -55,55 +52,4 @@ func publicURL(text string) string {
 		return ""
 	}
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath, ForceQuery: u.RawQuery != "" || u.ForceQuery}).String()
-}
-
-// connectionSetting is one `name = value` of a connection string, as libpq reads it.
-var connectionSetting = lazy.Regexp(`([^\s=]+)\s*=\s*('(?:[^'\\]|\\.)*'|(?:[^\s\\]|\\.)*)`)
-
-func publicConnectionString(text string) string {
-	if !strings.HasPrefix(text, "postgres://") && !strings.HasPrefix(text, "postgresql://") {
-		var kept []string
-		for _, setting := range connectionSetting().FindAllStringSubmatch(text, -1) {
-			if slices.Contains(publicConnection, setting[1]) {
-				kept = append(kept, setting[1]+"="+setting[2])
-			}
-		}
-		return strings.Join(kept, " ")
-	}
-	u, err := url.Parse(text)
-	if err != nil || strings.Contains(u.Path, "@") { // a slash in the password has ended the host early
-		return ""
-	}
-	query := u.Query()
-	maps.DeleteFunc(query, func(name string, _ []string) bool { return !slices.Contains(publicConnection, name) })
-	public := url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawQuery: query.Encode()}
-	if u.User != nil {
-		public.User = url.User(u.User.Username())
-	}
-	return public.String()
-}
-
-// sameDatabase reports whether two public connection strings differ at most in how they log in.
-func sameDatabase(a, b string) bool {
-	first, second := databaseOf(a), databaseOf(b)
-	return first != nil && maps.Equal(first, second)
-}
-
-// databaseOf returns the parts of a public connection string that choose the database, or nil if it names none.
-func databaseOf(text string) map[string]string {
-	parts := map[string]string{}
-	if u, err := url.Parse(text); err == nil && u.Scheme != "" {
-		parts["host"], parts["port"], parts["dbname"] = u.Hostname(), u.Port(), strings.TrimPrefix(u.Path, "/")
-		for name := range u.Query() {
-			parts[name] = u.Query().Get(name)
-		}
-	} else {
-		for _, setting := range connectionSetting().FindAllStringSubmatch(text, -1) {
-			parts[setting[1]] = strings.Trim(setting[2], "'")
-		}
-	}
-	if parts["dbname"] == "" { // the database is then named after the user
-		return nil
-	}
-	return map[string]string{"host": parts["host"], "port": parts["port"], "dbname": parts["dbname"]}
 }
