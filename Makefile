@@ -1,4 +1,6 @@
 export CGO_ENABLED := 0
+# The compiler and the linter finish sooner if they collect their garbage less often.
+export GOGC ?= 300
 # A shared cache replays findings under the paths of another checkout, where nolint comments cannot be read.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 

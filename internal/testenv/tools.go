@@ -90,6 +90,8 @@ func Offline(t T) map[string]string {
 		"TF_CLI_CONFIG_FILE":        config,
 		"TF_RESOURCE_ENGINES_DIR":   filepath.Join(home, "engines"),
 		"TF_RESOURCE_PROVIDERS_DIR": filepath.Join(home, "providers"),
+		// An engine spends a quarter of a short run on collecting garbage, and the tests start thousands.
+		"GOGC": "400",
 	}
 }
 

@@ -51,6 +51,7 @@ func (b *bench) close() {
 func newBench(c benchCase) *bench {
 	b := &bench{benchCase: c}
 	b.env = testenv.Offline(b)
+	delete(b.env, "GOGC") // the engines run as they do for users
 	if c.azure {
 		b.backend = b.startAzure()
 	} else {
