@@ -7,9 +7,7 @@ import (
 
 	"terraform-resource/pkg/internal/buildlog"
 	"terraform-resource/pkg/internal/config"
-	"terraform-resource/pkg/internal/diagnose"
 	"terraform-resource/pkg/internal/engine"
-	"terraform-resource/pkg/internal/saved"
 	"terraform-resource/pkg/internal/state"
 	"terraform-resource/pkg/internal/store"
 )
@@ -89,19 +87,6 @@ func (s session) destroyed(states store.Store, ended *state.Snapshot, counts str
 		version.Destroyed = "nothing"
 	}
 	return Response{Version: version, Metadata: s.metadata(nil, "", counts)}
-}
-
-// removePlan only warns of a failure: a plan that stays is refused as soon as the state has moved.
-func (s session) removePlan(ctx context.Context, plans store.Plans, id saved.ID) {
-	if _, err := plans.RemovePlan(ctx, id); err != nil {
-		s.warnOfLeftPlan(ctx, err)
-	}
-}
-
-func (s session) warnOfLeftPlan(ctx context.Context, err error) {
-	if ctx.Err() == nil {
-		s.log.Warnf("a saved plan may remain: %v", diagnose.Explain(err, false, s.situation()))
-	}
 }
 
 func verdict(verb, name, counts string) string {

@@ -77,6 +77,19 @@ func (s session) importInPlan(ctx context.Context, root *workdir.Root, env store
 	return root.ImportInPlan(ctx, env, imports, op)
 }
 
+// removePlan only warns of a failure: a plan that stays is refused as soon as the state has moved.
+func (s session) removePlan(ctx context.Context, plans store.Plans, id saved.ID) {
+	if _, err := plans.RemovePlan(ctx, id); err != nil {
+		s.warnOfLeftPlan(ctx, err)
+	}
+}
+
+func (s session) warnOfLeftPlan(ctx context.Context, err error) {
+	if ctx.Err() == nil {
+		s.log.Warnf("a saved plan may remain: %v", diagnose.Explain(err, false, s.situation()))
+	}
+}
+
 // servedPlan is a saved plan that was applied, or that matched for require_plan.
 type servedPlan struct {
 	id       saved.ID

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"terraform-resource/internal/testenv"
 	"terraform-resource/pkg/resource"
 	"terraform-resource/test/harness"
@@ -90,6 +92,23 @@ func TestCheckWaitsForARunningApply(t *testing.T) {
 	for i, p := range all {
 		answers(p, seeded("staging"), runs[i].Wait().Succeeds().Version)
 	}
+}
+
+func TestCheckAndOtherLocksOfPostgres(t *testing.T) {
+	t.Parallel()
+	p := on(t, "pg", testenv.Terraform)
+	p.Source["env_name"] = "default"
+	applied := p.MustPut(nil).Version
+	other, err := pgx.Connect(t.Context(), p.BackendConfig()["conn_str"].(string))
+	harness.Must(t, err)
+	defer other.Close(t.Context())
+
+	_, err = other.Exec(t.Context(), "select pg_advisory_lock(-42)")
+	harness.Must(t, err)
+	answers(p, resource.Version{}, applied)
+	_, err = other.Exec(t.Context(), "select pg_advisory_lock(-1)") // as in Terraform's first apply
+	harness.Must(t, err)
+	answers(p, resource.Version{})
 }
 
 const encryptionWithFallback = `

@@ -16,11 +16,20 @@ type PlanCheck struct {
 	WarnOnly bool
 }
 
-// Names reports whether a word of the command is this file of the build directory, or a directory that holds it.
+// Names reports whether the command has the path of this file of the build directory, or of a directory that holds it.
 func (c PlanCheck) Names(file string) bool {
-	partsWords := func(r rune) bool { return strings.ContainsRune(" \t\n=,;'\"", r) }
-	words := slices.Concat(c.Run, strings.FieldsFunc(strings.Join(c.Run, " "), partsWords))
-	return slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(file+"/", path.Clean(word)+"/") })
+	partsWords := func(r rune) bool { return strings.ContainsRune(" \t\n=,;'\"<>|&()", r) }
+	for _, word := range slices.Concat(c.Run, strings.FieldsFunc(strings.Join(c.Run, " "), partsWords)) {
+		if glob := strings.IndexAny(word, "*?["); glob >= 0 {
+			word = path.Dir(word[:glob] + "*")
+		}
+		word = path.Clean(strings.TrimPrefix(word, "$PWD/"))
+		// An input's name alone may be any word, as in `--namespace main`.
+		if strings.Contains(word, "/") && strings.HasPrefix(file+"/", word+"/") {
+			return true
+		}
+	}
+	return false
 }
 
 func planCheckKeys(c *PlanCheck) []key {

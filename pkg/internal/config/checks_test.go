@@ -16,3 +16,14 @@ func TestNoPartOfAPlanCheckIsIgnored(t *testing.T) {
 		assert.Mentions(t, err, fault)
 	}
 }
+
+func TestACheckNamesItsFiles(t *testing.T) {
+	for line, want := range map[string]bool{
+		"sh main/policy/*.sh": true, "sh $PWD/main/policy/check.sh": true, "sh ./main/policy/check.sh>&2": true,
+		"conftest --policy=main/policy/": true, "conftest --namespace main": false, "cat main/pol": false,
+	} {
+		if got := (PlanCheck{Run: []string{"sh", "-c", line}}).Names("main/policy/check.sh"); got != want {
+			t.Errorf("%s: got %v", line, got)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"hash/fnv"
 	"io"
 	"strconv"
 	"strings"
@@ -28,6 +29,8 @@ type pgSource struct {
 	config *pgconn.Config
 	// table is quoted, with its schema.
 	table string
+	// creationKey is that of the lock which current OpenTofu holds while it creates a workspace. Other engines use -1.
+	creationKey int64
 }
 
 func openPostgres(s *settings) source {
@@ -44,8 +47,10 @@ func openPostgres(s *settings) source {
 	if !s.has("table_name") {
 		s.refuseEnv("PG_TABLE_NAME") // Only OpenTofu reads it.
 	}
-	table := pgIdentifier(schema) + "." + pgIdentifier(s.textOr("table_name", "states"))
-	return pgSource{pgConfig(s), table}
+	table := s.textOr("table_name", "states")
+	hash := fnv.New32()
+	hash.Write([]byte(schema + "\x00" + table))
+	return pgSource{pgConfig(s), pgIdentifier(schema) + "." + pgIdentifier(table), -int64(hash.Sum32())}
 }
 
 func pgIdentifier(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
@@ -95,13 +100,13 @@ func (p pgSource) holder(ctx context.Context, workspace string) (diagnose.Lock, 
 	}
 	defer conn.Close(ctx)
 	// pg_locks shows a key of 64 bits in two halves, and covers all databases.
-	// The first apply in `default` starts before its row exists, and keeps the negative key that guards a creation.
+	// The first apply in `default` starts before its row exists, and keeps the lock that guards a creation.
 	query := `select l.pid from pg_locks l
 		join pg_database d on d.oid = l.database and d.datname = current_database()
 		join ` + p.table + ` s on s.id = (l.classid::bigint << 32 | l.objid::bigint)
-			or s.name = 'default' and (l.classid::bigint << 32) < 0
+			or s.name = 'default' and (l.classid::bigint << 32 | l.objid::bigint) in (-1, $2::bigint)
 		where l.locktype = 'advisory' and l.objsubid = 1 and l.granted and s.name = $1`
-	result := conn.ExecParams(ctx, query, [][]byte{[]byte(workspace)}, nil, nil, nil).Read()
+	result := conn.ExecParams(ctx, query, [][]byte{[]byte(workspace), strconv.AppendInt(nil, p.creationKey, 10)}, nil, nil, nil).Read()
 	switch {
 	case result.Err != nil:
 		return diagnose.Lock{}, result.Err

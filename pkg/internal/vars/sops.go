@@ -26,8 +26,8 @@ func isEncrypted(text string) bool {
 	if strings.HasPrefix(text, sopsCiphertext) || sopsFlatMAC().MatchString(text) {
 		return true
 	}
-	// The library would take hundreds of megabytes for such a text, and as a var file it is refused anyway.
-	if checkYAMLLimits(text) != nil {
+	// The library would take hundreds of megabytes for a text past the limits, and as a var file that is refused anyway.
+	if !strings.Contains(text, "sops") || checkYAMLLimits(text) != nil {
 		return false
 	}
 	// YAML and JSON get a key `sops` at the top. SOPS wraps any other format, such as .tfvars, in JSON with that key.

@@ -48,54 +48,68 @@ func databaseOf(text string) map[string]string {
 	if settings["dbname"] == "" { // the database is then named after the user
 		return nil
 	}
-	parts := map[string]string{}
-	for _, name := range databaseKeys {
-		parts[name] = strings.Trim(settings[name], "'")
-	}
-	return parts
+	return map[string]string{"host": settings["host"], "port": settings["port"], "dbname": settings["dbname"]}
 }
 
-var databaseKeys = []string{"host", "port", "dbname"}
-
-// withDatabaseOf returns a connection string with the login and the options of own, for the database of other.
-func withDatabaseOf(own, other string) string {
-	settings, place := connectionSettings(own), connectionSettings(other)
-	place["dbname"] = cmp.Or(place["dbname"], place["user"])
-	for _, name := range databaseKeys {
-		settings[name] = place[name]
+// withLoginOf gives a version's connection string the login and the options of a reader's own.
+// The place keeps its spelling, since a saved plan records a digest of that.
+func withLoginOf(named, own string) string {
+	login, place := connectionSettings(own), connectionSettings(named)
+	if place["dbname"] == "" && place["user"] != login["user"] { // another user would mean another database
+		return named
 	}
-	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if settings[name] != "" {
-			pairs = append(pairs, name+"="+settings[name])
-		}
+	delete(login, "host")
+	delete(login, "port")
+	delete(login, "dbname")
+	if u, err := url.Parse(named); err == nil && u.Scheme != "" {
+		return urlWith(u, login)
 	}
-	return strings.Join(pairs, " ")
+	for _, name := range slices.Sorted(maps.Keys(login)) { // of two settings, the later wins
+		named += " " + name + "=" + quoteSetting(login[name])
+	}
+	return named
 }
 
-var escapeSetting = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+func quoteSetting(value string) string {
+	if !strings.ContainsAny(value, " \t\n'\\") {
+		return value
+	}
+	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value) + "'"
+}
 
-// connectionSettings reads either form of a connection string. Each value is spelt as it would follow `name=`.
+func urlWith(u *url.URL, settings map[string]string) string {
+	query := u.Query()
+	for name, value := range settings {
+		query.Set(name, value)
+	}
+	if user := cmp.Or(query.Get("user"), u.User.Username()); query.Has("password") {
+		u.User = url.UserPassword(user, query.Get("password"))
+	} else if user != "" {
+		u.User = url.User(user)
+	}
+	query.Del("user")
+	query.Del("password")
+	u.RawQuery = strings.ReplaceAll(query.Encode(), "%2F", "/") // a direct read looks for plain paths
+	return u.String()
+}
+
+var settingQuotes = lazy.Regexp(`^'|'$|\\(.)`)
+
+// connectionSettings reads either form of a connection string, and leaves out what is empty.
 func connectionSettings(text string) map[string]string {
 	settings := map[string]string{}
-	u, err := url.Parse(text)
-	if err != nil || u.Scheme == "" {
+	if u, err := url.Parse(text); err == nil && u.Scheme != "" {
+		settings["host"], settings["port"], settings["dbname"] = u.Hostname(), u.Port(), strings.TrimPrefix(u.Path, "/")
+		settings["user"] = u.User.Username()
+		settings["password"], _ = u.User.Password()
+		for name := range u.Query() {
+			settings[name] = u.Query().Get(name)
+		}
+	} else {
 		for _, setting := range connectionSetting().FindAllStringSubmatch(text, -1) {
-			settings[setting[1]] = setting[2]
-		}
-		return settings
-	}
-	password, _ := u.User.Password()
-	plain := map[string]string{
-		"host": u.Hostname(), "port": u.Port(), "dbname": strings.TrimPrefix(u.Path, "/"), "user": u.User.Username(), "password": password,
-	}
-	for name := range u.Query() {
-		plain[name] = u.Query().Get(name)
-	}
-	for name, value := range plain {
-		if value != "" {
-			settings[name] = "'" + escapeSetting.Replace(value) + "'"
+			settings[setting[1]] = settingQuotes().ReplaceAllString(setting[2], "$1")
 		}
 	}
+	maps.DeleteFunc(settings, func(_, value string) bool { return value == "" })
 	return settings
 }

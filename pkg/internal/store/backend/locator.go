@@ -118,7 +118,7 @@ func (d Definition) Follow(locator string, env environ.Environ) (Definition, err
 		case name == "address" && strings.HasSuffix(textOf(there[name]), "?"):
 			return d, ErrQueryWithheld
 		case name == "conn_str" && given(settings[name]):
-			settings[name] = encode(withDatabaseOf(textOf(settings[name]), textOf(there[name])))
+			settings[name] = encode(withLoginOf(textOf(there[name]), textOf(settings[name])))
 		default:
 			settings[name] = there[name]
 		}

@@ -39,11 +39,7 @@ func TestFollow(t *testing.T) {
 		{"a version gives no credential", `{}`, `{"s3":{"key":"b","secret_key":"typed"}}`, `{"key":"b"}`},
 		{"source knows what the put had from elsewhere", `{"key":"a","region":"r"}`, `{"s3":{"key":"b"}}`, `{"key":"b","region":"r"}`},
 		{"the same database keeps its login", `{"conn_str":"postgres://reader:p@h/db"}`, `{"pg":{"conn_str":"postgres://writer@h/db"}}`, `{"conn_str":"postgres://reader:p@h/db"}`},
-		{
-			"another host keeps the login and the options", `{"conn_str":"postgres://reader:it%27s@pool:6432/db?sslmode=require"}`, `{"pg":{"conn_str":"host=h dbname='my db' user=writer"}}`,
-			`{"conn_str":"dbname='my db' host=h password='it\\'s' sslmode='require' user='reader'"}`,
-		},
-		{"a database named after its user", `{"conn_str":"host=h user=reader"}`, `{"pg":{"conn_str":"postgres://writer@h"}}`, `{"conn_str":"dbname='writer' host='h' user=reader"}`},
+		{"another host keeps the login", `{"conn_str":"postgres://me:p@pool/db"}`, `{"pg":{"conn_str":"postgres://me@h/db"}}`, `{"conn_str":"postgres://me:p@h/db"}`},
 		{"a moved state has its own lock", `{"key":"a","dynamodb_table":"a"}`, `{"s3":{"key":"b","use_lockfile":true}}`, `{"key":"b","use_lockfile":true}`},
 		{"the same address keeps its token", `{"address":"https://h/s?jwt=t"}`, `{"http":{"address":"https://h/s?"}}`, `{"address":"https://h/s?jwt=t"}`},
 	} {
@@ -89,5 +85,19 @@ func TestAKubeconfigInTheRepositoryIsLacking(t *testing.T) {
 	for path, want := range map[string]int{"kubeconfig": 1, "/etc/kubeconfig": 0, "~/.kube/config": 0} {
 		put := definition(t, "kubernetes", `{"config_path":"`+path+`"}`)
 		assert.Equal(t, len(put.Lacks(put)), want)
+	}
+}
+
+func TestWithLoginOf(t *testing.T) {
+	for _, c := range []struct{ named, own, want string }{
+		{"host=h dbname='my db' user=writer", "postgres://reader:it%27s@pool:6432/db?sslmode=require", `host=h dbname='my db' user=writer password='it\'s' sslmode=require user=reader`},
+		{"postgres://writer@h/db?sslmode=disable", `host=pool user=reader password='a\' b' sslrootcert=/ca`, "postgres://reader:a%27%20b@h/db?sslmode=disable&sslrootcert=/ca"},
+		{"postgres://me@h", "postgres://me:p@pool", "postgres://me:p@h"},
+		{"postgres://writer@h", "postgres://reader:p@h", "postgres://writer@h"},
+	} {
+		got := withLoginOf(c.named, c.own)
+		assert.Equal(t, got, c.want)
+		pg := Definition{Type: "pg"}
+		assert.Equal(t, pg.With("conn_str", got).Location(), pg.With("conn_str", c.named).Location())
 	}
 }
