@@ -1,6 +1,7 @@
 # Saves a plan for each pull request and posts it as a comment. A merge is
 # applied only if its changes are exactly those of a saved plan, so the first
 # apply, too, needs a pull request. The image needs conftest: see Dockerfile.
+# ../README.md says what to do when a pull request gets no plan or a merge is refused.
 
 resource_types:
   - name: terraform
@@ -79,7 +80,8 @@ jobs:
           params:
             path: pull-request
             status: failure
-      # The get that follows every put has written plan.md.
+      # The get that follows every put has written plan.md. The pull-request resource
+      # posts ${name} as $name, so read the build's log where that matters.
       - put: pull-request
         no_get: true
         params:

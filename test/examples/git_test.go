@@ -1,6 +1,7 @@
 package examples
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -113,21 +114,32 @@ type pullRequests struct {
 	t    *testing.T
 	repo *repository
 	all  []*pullRequest
+	// now is the date of the newest commit.
+	now int
 }
 
 type pullRequest struct {
 	changes files
+	// committed is the date of its last commit.
+	committed int
 	// status and comment are the last that a put has posted.
 	status, comment string
 	merged          bool
 }
 
-const numberFile = ".git/resource/pr"
+const numberFile, committedFile = ".git/resource/pr", ".git/resource/committed"
 
 func (p *pullRequests) open(changes files) *pullRequest {
 	opened := &pullRequest{changes: changes}
+	p.amend(opened)
 	p.all = append(p.all, opened)
 	return opened
+}
+
+// amend replaces the last commit with one that is dated now.
+func (p *pullRequests) amend(request *pullRequest) {
+	p.now++
+	request.committed = p.now
 }
 
 func (p *pullRequests) merge(request *pullRequest) {
@@ -135,6 +147,7 @@ func (p *pullRequests) merge(request *pullRequest) {
 	p.repo.push(request.changes)
 }
 
+// check returns every open pull request, in the order of their last commits' dates. The first check returns only the last.
 func (p *pullRequests) check(written harness.Map, newest version) (found []version) {
 	source := mustDecode[struct {
 		Repository   string
@@ -144,9 +157,13 @@ func (p *pullRequests) check(written harness.Map, newest version) (found []versi
 		Paths        []string
 	}](p.t, written)
 	for at, request := range p.all {
-		if number := at + 1; number > newest.number && !request.merged && request.changes.touch(source.Paths) {
-			found = append(found, version{number: number})
+		if !request.merged && request.changes.touch(source.Paths) {
+			found = append(found, version{number: at + 1, committed: request.committed})
 		}
+	}
+	slices.SortStableFunc(found, func(a, b version) int { return cmp.Compare(a.committed, b.committed) })
+	if newest == (version{}) && len(found) > 0 {
+		return found[len(found)-1:]
 	}
 	return found
 }
@@ -155,7 +172,7 @@ func (p *pullRequests) check(written harness.Map, newest version) (found []versi
 func (p *pullRequests) get(v version, params harness.Map, dir string) {
 	mustDecode[struct{}](p.t, params)
 	merged := p.repo.head().tree.with(p.all[v.number-1].changes)
-	merged.with(files{numberFile: strconv.Itoa(v.number)}).writeTo(p.t, dir)
+	merged.with(files{numberFile: strconv.Itoa(v.number), committedFile: strconv.Itoa(v.committed)}).writeTo(p.t, dir)
 }
 
 func (p *pullRequests) put(written harness.Map, inputs string) version {
@@ -163,12 +180,17 @@ func (p *pullRequests) put(written harness.Map, inputs string) version {
 		Path, Status string
 		CommentFile  string `yaml:"comment_file"`
 	}](p.t, written)
-	number, err := strconv.Atoi(harness.ReadFile(p.t, inputs, params.Path, numberFile))
-	harness.Must(p.t, err)
-	request := p.all[number-1]
+	read := func(file string) int {
+		number, err := strconv.Atoi(harness.ReadFile(p.t, inputs, params.Path, file))
+		harness.Must(p.t, err)
+		return number
+	}
+	fetched := version{number: read(numberFile), committed: read(committedFile)}
+	request := p.all[fetched.number-1]
 	request.status = params.Status
 	if params.CommentFile != "" {
-		request.comment = harness.ReadFile(p.t, inputs, params.CommentFile)
+		// The real one expands a few variables, and writes every other back without its braces.
+		request.comment = os.Expand(harness.ReadFile(p.t, inputs, params.CommentFile), func(name string) string { return "$" + name })
 	}
-	return version{number: number}
+	return fetched
 }

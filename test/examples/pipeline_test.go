@@ -26,7 +26,9 @@ type version struct {
 	commit    *commit
 	// number counts pull requests, ticks of the clock or uploads, from 1.
 	number int
-	lock   lock
+	// committed is the date of a pull request's last commit.
+	committed int
+	lock      lock
 }
 
 // set creates or replaces a pipeline.
@@ -77,7 +79,7 @@ func (p *pipeline) resource(name string) declaration {
 	return declared
 }
 
-// check saves the versions that a resource reports after its newest.
+// check saves the versions that a resource reports when it is given its newest.
 func (p *pipeline) check(name string) {
 	declared := p.resource(name)
 	var newest version
@@ -89,19 +91,22 @@ func (p *pipeline) check(name string) {
 	case declared.Pinned.Ref != "":
 		p.versions[name] = []version{{commit: p.repo.at(declared.Pinned.Ref)}}
 	case declared.Type == "terraform":
-		for _, found := range p.container(declared).Check(newest.terraform).Succeeds().Versions {
-			p.save(name, version{terraform: found})
+		var found []version
+		for _, v := range p.container(declared).Check(newest.terraform).Succeeds().Versions {
+			found = append(found, version{terraform: v})
 		}
+		p.save(name, found...)
 	default:
 		p.save(name, p.standIn(declared.Type).check(declared.Source, newest)...)
 	}
 }
 
-// save adds versions. One that is known keeps its place.
+// save takes the versions of one check or put. If all are known, they keep their
+// places. If any is new, they all move to the top, in the order given.
 func (p *pipeline) save(name string, found ...version) {
-	for _, v := range found {
-		if !slices.Contains(p.versions[name], v) {
-			p.versions[name] = append(p.versions[name], v)
-		}
+	isNew := func(v version) bool { return !slices.Contains(p.versions[name], v) }
+	if slices.ContainsFunc(found, isNew) {
+		others := slices.DeleteFunc(p.versions[name], func(v version) bool { return slices.Contains(found, v) })
+		p.versions[name] = append(others, found...)
 	}
 }

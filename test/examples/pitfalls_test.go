@@ -14,6 +14,7 @@ func TestPitfalls(t *testing.T) {
 	cases := map[string]func(*testing.T){
 		"an environment is left behind": environmentLeftBehind,
 		"an input is not mounted":       inputNotMounted,
+		"a pull request is passed over": pullRequestPassedOver,
 	}
 	if !testenv.Sampled() {
 		cases["an old commit is applied"] = oldCommitApplied
@@ -36,6 +37,23 @@ func inputNotMounted(t *testing.T) {
 	failing := p.runNext()
 	assert.Equal(t, failing.outcome, failed)
 	harness.Contains(t, failing.log, "inputs:")
+}
+
+// pullRequestPassedOver is a limit of the pull-request resource, and also tries the remedy that the example gives.
+func pullRequestPassedOver(t *testing.T) {
+	p := newPlayer(t, example(t, "pull-requests"))
+	p.install("conftest")
+	older := p.pullRequests.open(queue("older", "1"))
+	newer := p.pullRequests.open(queue("newer", "2"))
+	p.expect("plan succeeded", "apply failed")
+	backdated := p.pullRequests.open(queue("backdated", "3"))
+	backdated.committed = older.committed
+	p.expect()
+	assert.Equal(t, []string{older.status, newer.status, backdated.status}, []string{"", "success", ""})
+
+	p.pullRequests.amend(backdated)
+	p.expect("plan succeeded")
+	assert.Equal(t, []string{older.status, backdated.status}, []string{"", "success"})
 }
 
 func oldCommitApplied(t *testing.T) {

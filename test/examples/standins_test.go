@@ -14,7 +14,7 @@ import (
 
 // standIn is a resource type that is not ours. It refuses a key that it does not know.
 type standIn interface {
-	// check returns the versions after newest, which is zero at first.
+	// check returns what the real one would when it is given newest, which is zero at first.
 	check(source harness.Map, newest version) []version
 	// get writes the files that the real one would.
 	get(v version, params harness.Map, dir string)

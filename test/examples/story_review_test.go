@@ -26,12 +26,13 @@ func reviewAndMerge(t *testing.T, p *player) {
 	p.expect("apply succeeded")
 
 	billing := p.pullRequests.open(queue("billing", "2"))
-	shipping := p.pullRequests.open(queue("shipping", "3"))
+	shipping := p.pullRequests.open(queue("shipping", `"$${user}"`))
 	p.expect("plan succeeded", "plan succeeded")
 	assert.Equal(t, []string{billing.status, shipping.status}, []string{"success", "success"})
 	harness.Contains(t, billing.comment, "terraform_data.billing")
 	harness.Contains(t, shipping.comment, "terraform_data.shipping")
 	lacks(t, shipping.comment, "billing")
+	harness.Contains(t, shipping.comment, `"$user"`) // the resource drops the braces, as the example warns
 
 	// The plan of billing is not the newest, and is applied all the same.
 	p.pullRequests.merge(billing)
@@ -46,6 +47,14 @@ func reviewAndMerge(t *testing.T, p *player) {
 	harness.Contains(t, builds[1].log, "`require_plan`")
 	harness.Contains(t, state(), "shipping")
 	lacks(t, state(), "unreviewed")
+
+	// The next pull request's plan shows what was refused, and its merge applies that too.
+	next := p.pullRequests.open(queue("next", "5"))
+	p.expect("plan succeeded")
+	harness.Contains(t, next.comment, "terraform_data.unreviewed")
+	p.pullRequests.merge(next)
+	p.expect("apply succeeded")
+	harness.Contains(t, state(), "unreviewed")
 
 	// A pull request cannot get round the policy by deleting its rule.
 	noRules := files{"examples/pull-requests/policy/public.rego": "package main\n"}
