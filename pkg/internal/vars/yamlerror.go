@@ -43,18 +43,18 @@ const noBreakSpace = "a no-break space stands where YAML needs an ordinary one; 
 // commonMistakes often lie behind a file that does not parse. They are hard to see,
 // and the parser's own words do not name them.
 var commonMistakes = []struct {
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	text    string
 }{
-	{regexp.MustCompile("(?m)^```"), "a Markdown fence is not YAML or JSON; remove it"},
-	{regexp.MustCompile(`(?m)^[ \t]*(//|/\*)`), "JSON has no comments, and those of YAML start with #"},
-	{regexp.MustCompile(`(?m)^ *\x{A0}|^[^:#\n]*:\x{A0}`), noBreakSpace},
+	{lazy.Regexp("(?m)^```"), "a Markdown fence is not YAML or JSON; remove it"},
+	{lazy.Regexp(`(?m)^[ \t]*(//|/\*)`), "JSON has no comments, and those of YAML start with #"},
+	{lazy.Regexp(`(?m)^ *\x{A0}|^[^:#\n]*:\x{A0}`), noBreakSpace},
 }
 
 // blameMistake replaces err by the mistake that most likely caused it, if there is one.
 func blameMistake(text string, err error) error {
 	for _, mistake := range commonMistakes {
-		if at := mistake.pattern.FindStringIndex(text); at != nil {
+		if at := mistake.pattern().FindStringIndex(text); at != nil {
 			return errorAt(1+strings.Count(text[:at[0]], "\n"), "%s", mistake.text)
 		}
 	}
